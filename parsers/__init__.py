@@ -1,0 +1,1 @@
+"""Text in, values out: no I/O, no clock, and nothing from the runner."""
