@@ -1,0 +1,1 @@
+"""The state machine, its files and its commands."""

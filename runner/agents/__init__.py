@@ -1,0 +1,1 @@
+"""One adapter per client: a command line in, one outcome out."""

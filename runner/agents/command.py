@@ -1,0 +1,31 @@
+"""Any other agent: a shell line that reads its brief from stdin."""
+
+import shlex
+from datetime import datetime
+
+from progressfile.runner.agents.base import Adapter, Kind, Outcome, Request
+from progressfile.runner.system import CANNOT_START
+from progressfile.runner.text import brief
+
+
+class Command(Adapter):
+    def __init__(self, request: Request, line: str) -> None:
+        super().__init__(request)
+        self._line = line
+
+    def command(self) -> str:
+        return " ".join([self._line, *map(shlex.quote, self.request.extra)])
+
+    def feed(self, line: str, now: datetime) -> None:
+        super().feed(line, now)
+        self.activity = brief(line, 200) or self.activity
+
+    def outcome(self, code: int | None, now: datetime) -> Outcome:
+        # Only a failing run can report a limit: a working agent may print anything.
+        if not code:
+            return Outcome(Kind.ENDED)
+        if limit := self.limit_in("\n".join(self._last_lines), now):
+            return limit
+        if code in CANNOT_START:
+            return Outcome(Kind.BLOCKED, f"the agent cannot start: {self.last_words()}; correct --agent-cmd")
+        return Outcome(Kind.ENDED, f"the agent exited {code}: {self.last_words()}")

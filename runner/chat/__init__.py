@@ -1,0 +1,1 @@
+"""Claude Code: the skill, the settings, the status line and the hooks."""

@@ -1,0 +1,132 @@
+"""What would spoil tonight, and the fix for each."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from progressfile.parsers.errors import UserError
+from progressfile.runner.allowed import PHASE_COMMANDS
+from progressfile.runner.chat.install import read_settings, settings_files
+from progressfile.runner.chat.settings import Settings, is_ours
+from progressfile.runner.job import Job
+from progressfile.runner.quota import current
+from progressfile.runner.registry.paths import audit, claude_folder, state
+from progressfile.runner.registry.stored import read_json
+
+
+class Finding(NamedTuple):
+    check: str
+    problem: str
+    fix: str
+
+
+def examine(job: Job) -> list[Finding]:
+    found, layers = list(_command()), []
+    for path in settings_files(job.directory if job.found else job.target.cwd):
+        try:
+            layers.append(read_settings(path))
+        except UserError as error:
+            found.append(Finding("settings", str(error), "Claude Code ignores that file until it parses"))
+    found += [*_rules(layers), *_status_line(layers), *_dialogs(layers), *_sandbox(layers), *_api_key(layers)]
+    try:
+        found += [*_reset(job), *_plan(job)]
+    except UserError as error:
+        found.append(Finding("state", str(error), "run `progress doctor` again afterwards"))
+    return found
+
+
+def _setting(layers: list[Settings], *keys: str) -> list[Any]:
+    """Every layer's value for a key, the strongest last."""
+    values: list[Any] = list(layers)
+    for key in keys:
+        values = [value[key] for value in values if isinstance(value, dict) and key in value]
+    return values
+
+
+def _listed(layers: list[Settings], *keys: str) -> list[str]:
+    return [str(item) for value in _setting(layers, *keys) if isinstance(value, list) for item in value]
+
+
+def _command() -> Iterator[Finding]:
+    first = shutil.which("progress")
+    if not first:
+        yield Finding("path", "`progress` is not on PATH", "install it with `uv tool install .` or `pipx install .`")
+    elif b"progressfile" not in Path(first).read_bytes():
+        yield Finding("path", f"another `progress` comes first on PATH: {first}", "put our folder before it on PATH")
+
+
+def _covers(rule: str, command: str) -> bool:
+    prefixes = ("progress", f"progress {command}")
+    return rule in ("Bash", "Bash(*)", *(f"Bash({prefix}{end})" for prefix in prefixes for end in (" *", ":*", "*")))
+
+
+def _rules(layers: list[Settings]) -> Iterator[Finding]:
+    def covered(kind: str) -> list[str]:
+        rules = _listed(layers, "permissions", kind)
+        return [command for command in PHASE_COMMANDS if any(_covers(rule, command) for rule in rules)]
+
+    if missing := [command for command in PHASE_COMMANDS if command not in covered("allow")]:
+        problem = f"no allow rule for `progress {'|'.join(missing)}`, so a wake-up would stop at a prompt"
+        yield Finding("rules", problem, "run `progress install`")
+    if held := covered("ask") + covered("deny"):
+        yield Finding("rules", f"an ask or deny rule covers `progress {'|'.join(held)}`", "remove that rule")
+
+
+def _status_line(layers: list[Settings]) -> Iterator[Finding]:
+    line: Any = next(reversed(_setting(layers, "statusLine")), {})
+    if not is_ours(line) or not os.path.exists(shlex.split(line["command"].partition(" -P -m ")[0])[0]):
+        yield Finding("statusline", "our status line is not in use, so resets go unseen", "run `progress install`")
+
+
+def _dialogs(layers: list[Settings]) -> Iterator[Finding]:
+    # `/config` may store it beside the login, and not in the settings.
+    folder = claude_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    try:
+        layers = [read_json(folder / ".claude.json") or {}, *layers]
+    except UserError as error:
+        yield Finding("settings", str(error), "start Claude Code once, which repairs it")
+    if _setting(layers, "autoContinueAtUsageLimit")[-1:] == [False]:
+        problem = "auto-continue is off, so a limit opens a dialog that blocks every wake-up"
+        yield Finding("auto-continue", problem, 'set "autoContinueAtUsageLimit" to true, or use `progress run`')
+    if os.environ.get("CLAUDE_CODE_DISABLE_CRON") or any(_setting(layers, "env", "CLAUDE_CODE_DISABLE_CRON")):
+        yield Finding("cron", "CLAUDE_CODE_DISABLE_CRON is set", "unset it, or register with --scheduler wakeup")
+
+
+def _sandbox(layers: list[Settings]) -> Iterator[Finding]:
+    if _setting(layers, "sandbox", "enabled")[-1:] != [True]:
+        return
+    if any(rule.startswith("progress") for rule in _listed(layers, "sandbox", "excludedCommands")):
+        return
+    listed = _listed(layers, "sandbox", "filesystem", "allowWrite")
+    writable = [Path(os.path.expanduser(path.replace("//", "/"))) for path in listed]
+    if missing := [folder for folder in (state(), audit()) if not any(map(folder.is_relative_to, writable))]:
+        fix = f"add {' and '.join(map(str, missing))} to sandbox.filesystem.allowWrite in the settings"
+        yield Finding("sandbox", "the sandbox is on and cannot write our state", fix)
+
+
+def _api_key(layers: list[Settings]) -> Iterator[Finding]:
+    in_settings = any(_setting(layers, "env", "ANTHROPIC_API_KEY"))
+    if in_settings or os.environ.get("ANTHROPIC_API_KEY"):
+        fix = "remove it from the settings' env" if in_settings else "unset it before you start the chat"
+        yield Finding("api-key", "ANTHROPIC_API_KEY is set, and is billed in place of your subscription", fix)
+
+
+def _reset(job: Job) -> Iterator[Finding]:
+    limit = current(job.window, "claude", job.now)
+    if not limit or limit.guessed:
+        fix = "send one message in a chat that has our status line, or run `progress window set TIME`"
+        yield Finding("reset", "no reset time is known, so a chat's wake-up would be a guess", fix)
+
+
+def _plan(job: Job) -> Iterator[Finding]:
+    from progressfile.runner.approval import unapproved
+
+    if not job.found or job.entry["status"] == "done":
+        return
+    if problem := job.plan.obstacle(None):
+        yield Finding("plan", f"{job.path}:{problem.line}: {problem.message}", "see `progress check`")
+    if unapproved(job.plan, job.approval):
+        yield Finding("checks", "the plan has checks that are not approved", "read them with `progress trust`")

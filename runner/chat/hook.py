@@ -1,0 +1,81 @@
+"""The entry point of the status line and the hooks.
+
+They run on every turn, so nothing is imported before it is needed, and no fault of ours may break a chat.
+"""
+
+import os
+import sys
+
+_LOG_BYTES = 256 * 1024
+
+
+def _answer(event: str, data: bytes) -> str:
+    import json
+
+    payload = json.loads(data)
+    if event.startswith("statusline"):
+        from progressfile.runner.chat.statusline import progress_line, record_limits
+
+        try:
+            record_limits(payload)
+        except Exception:
+            _log(event)
+        return progress_line(payload) if event == "statusline" else ""
+    from progressfile.runner.allowed import REPORTS_VARIABLE
+
+    if REPORTS_VARIABLE in os.environ:  # under `run`, the driver decides
+        return ""
+    if event == "UserPromptSubmit":
+        if "`progress next --session " not in payload["prompt"]:
+            return ""
+        from progressfile.runner.chat.hooks import on_prompt
+
+        return on_prompt(payload)
+    from progressfile.runner.registry.entries import Registry
+
+    for session, entry in Registry().sessions.items():
+        if entry["status"] == "active" and entry.get("chat") == payload["session_id"]:
+            from progressfile.runner.chat.hooks import HANDLERS
+
+            return HANDLERS[event](session, payload)
+    return ""
+
+
+def _log(event: str) -> None:
+    import time
+    import traceback
+    from contextlib import suppress
+
+    from progressfile.runner.registry.paths import state
+
+    with suppress(OSError):
+        path = state() / "hooks.log"
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        mode = "w" if path.exists() and path.stat().st_size > _LOG_BYTES else "a"
+        with open(path, mode, encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
+            log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {event}\n{traceback.format_exc()}\n")
+
+
+def main() -> None:
+    event = "".join(sys.argv[1:2])
+    try:
+        data = sys.stdin.buffer.read()
+        if event == "statusline-tee":
+            _pass_on(data)
+        if answer := _answer(event, data):
+            os.write(1, f"{answer}\n".encode(errors="replace"))
+    except Exception:
+        _log(event)
+
+
+def _pass_on(data: bytes) -> None:
+    """The user's own status line is next in the pipe, and need not wait for us."""
+    try:
+        with open(1, "wb") as pipe:
+            pipe.write(data)
+    except OSError:  # it does not read its input
+        pass
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""service and tick."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from progressfile.runner.cli.common import Json, emit
+from progressfile.runner.instants import utc_now
+from progressfile.runner.night import service
+from progressfile.runner.night.tick import tick
+
+service_ = typer.Typer(
+    help="Have the system call `progress tick` every minute, so that detached runs outlive a reboot.",
+    rich_markup_mode=None,
+    no_args_is_help=True,
+)
+
+
+def _show(scheduler: service.Scheduler | None, as_json: bool, *more: str) -> None:
+    notes = list(filter(None, [scheduler.caveat() if scheduler else "", *more]))
+    head = f"Installed ({scheduler.name}): `progress tick` runs every minute." if scheduler else "Not installed."
+    result = {"installed": scheduler is not None, "scheduler": scheduler and scheduler.name, "notes": notes}
+    emit(result, as_json, lambda: [head, *notes])
+
+
+@service_.command()
+def install(as_json: Json = False) -> None:
+    """Add a systemd user timer, a cron line, a launchd agent or a scheduled task."""
+    _show(service.install(), as_json, service.login_warning())
+
+
+@service_.command()
+def uninstall(as_json: Json = False) -> None:
+    """Take it out again. Runs that are alive go on."""
+    service.uninstall()
+    _show(None, as_json)
+
+
+@service_.command()
+def status(as_json: Json = False) -> None:
+    """Say whether it is installed."""
+    _show(next(iter(service.in_use()), None), as_json)
+
+
+def tick_(
+    home: Annotated[str | None, typer.Option(metavar="DIR", help="As PROGRESS_HOME.")] = None, as_json: Json = False
+) -> None:
+    """Start again each detached run that should be alive and is not."""
+    if home:
+        os.environ["PROGRESS_HOME"] = home
+    done = tick(utc_now())
+    emit({"runs": done}, as_json, lambda: [f"{session}: {what}" for session, what in done.items()])

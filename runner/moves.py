@@ -1,0 +1,209 @@
+"""What can happen to a phase, and the books that go with it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from progressfile.parsers.errors import UserError
+from progressfile.parsers.ids import lookup
+from progressfile.parsers.inline import one_line
+from progressfile.parsers.model import Phase, Status
+from progressfile.parsers.problems import is_placeholder, leaves
+from progressfile.runner.approval import Unapproved
+from progressfile.runner.checks import Verdict
+from progressfile.runner.decision import own_phase
+from progressfile.runner.instants import instant
+from progressfile.runner.job import Job
+from progressfile.runner.registry.entries import set_status, stopped_by_itself
+from progressfile.runner.states import Event, move
+from progressfile.runner.text import brief
+
+ATTEMPTS = 3
+
+
+def chosen(job: Job, typed: str | None) -> Phase:
+    """The phase with this id, or else the caller's own."""
+    follow_renames(job)
+    if typed is not None:
+        phase = job.find(typed)
+    elif found := own_phase(job.plan, job.record, job.caller.worker) or _ticked_claim(job):
+        phase = found
+    else:
+        raise UserError("you have no phase in progress; name one by its id (`progress show` lists them)")
+    if open_members := [leaf for leaf in leaves(phase) if leaf is not phase and not leaf.done]:
+        ids = ", ".join(leaf.id for leaf in open_members[:8])
+        raise UserError(f"{phase.id} is a group; name one of its open phases: {ids}", line=phase.line)
+    return phase
+
+
+def _ticked_claim(job: Job) -> Phase | None:
+    own = (key for key, worker in job.record.claims.items() if worker == job.caller.worker)
+    return next((job.plan.by_id[key] for key in own if key in job.plan.by_id), None)
+
+
+def start(job: Job, phase: Phase) -> None:
+    if phase.status is not Status.IN_PROGRESS:
+        job.set_status(phase, move(phase, Event.START))
+        job.log("started", phase)
+    job.record.claims[phase.id] = job.caller.worker
+
+
+def note(job: Job, phase: Phase, text: str | None) -> None:
+    text = one_line(text or "")
+    if text and phase.notes != text and not phase.notes.endswith(f"; {text}"):
+        job.add_note(phase, text)
+        job.log("note", phase, text=text[:500])
+
+
+def _unsettled(job: Job, phase: Phase) -> bool:
+    """Whether what the plan says of this phase may be the agent's own doing."""
+    record = job.record
+    return phase.id in record.claims or (record.watching and phase.done and phase.id not in record.done_before)
+
+
+def finish(job: Job, phase: Phase, attempts: int | None = ATTEMPTS) -> Verdict | None:
+    """Every completion comes through here. Returns the check that refused it, if one did.
+
+    `attempts` is how many refusals make the phase fail; with None, this one is not counted.
+    """
+    if is_placeholder(phase) and not phase.done:
+        raise UserError(f"phase {phase.id} is still a placeholder; fill it with `progress add`", line=phase.line)
+    if phase.done and not _unsettled(job, phase):
+        job.set_status(phase, Status.DONE)  # steps and copies may lag behind a tick made by hand
+        return None
+    verdict = job.failed_check(phase)
+    if not verdict:
+        _end(job, phase, move(phase, Event.FINISH))
+        return None
+    job.log("check_failed", phase, text=str(verdict))
+    if phase.status is not Status.FAILED:
+        _reopen(job, phase)
+        if verdict.could_not_start:
+            set_status(job.entry, "paused", "check", f"the check cannot start: {brief(str(verdict), 300)}")
+        else:
+            setback(job, phase, f"the check {verdict}", attempts)
+    return verdict
+
+
+def _reopen(job: Job, phase: Phase) -> None:
+    """Take back a "done" that has not been earned."""
+    record = job.record
+    in_passing = phase.done and phase.id not in record.claims
+    job.set_status(phase, Status.PENDING if in_passing else Status.IN_PROGRESS)
+    if not in_passing:
+        record.claims.setdefault(phase.id, job.caller.worker)
+
+
+def setback(job: Job, phase: Phase, reason: str, attempts: int | None) -> None:
+    """An attempt did not finish the phase."""
+    record = job.record
+    record.setbacks[phase.id] = reason
+    if attempts is None or phase.status is Status.PENDING:
+        return
+    record.attempts[phase.id] = tries = record.attempts.get(phase.id, 0) + 1
+    if tries >= attempts:
+        note(job, phase, f"failed after {tries} attempt{'s' * (tries > 1)}: {brief(reason, 200)}")
+        fail(job, phase)
+
+
+def fail(job: Job, phase: Phase) -> None:
+    if phase.status is not Status.FAILED or _unsettled(job, phase):
+        # A tick that we have not checked yet does not stand in the way.
+        _end(job, phase, Status.FAILED if _unsettled(job, phase) else move(phase, Event.FAIL))
+
+
+def _end(job: Job, phase: Phase, status: Status) -> None:
+    record = job.record
+    job.set_status(phase, status)
+    job.log(status.value, phase, text=phase.notes[-500:] if status is Status.FAILED else "")
+    record.failures = record.failures + 1 if status is Status.FAILED else 0
+    record.ended_in_window = True
+    if job.caller.margin is not None:
+        record.uncommitted.append(phase.id)
+    _forget(job, phase)
+
+
+def _forget(job: Job, phase: Phase) -> None:
+    record = job.record
+    for table in (record.claims, record.attempts, record.setbacks, record.reported):
+        table.pop(phase.id, None)
+    if record.watching and phase.done:
+        record.done_before.append(phase.id)
+    if record.conversation.get("phase") == phase.id:
+        record.conversation = {}
+
+
+def settle(job: Job, attempts: int | None = ATTEMPTS) -> None:
+    """Keep the books for phases that an agent has ended by hand, or has only reported as ended."""
+    record, plan = job.record, job.plan
+    follow_renames(job)
+    suspects = [plan.by_id[key] for key in record.claims if key in plan.by_id]
+    if record.watching:
+        known = {*record.done_before, *record.claims}
+        suspects += [phase for phase in plan.phases if phase.done and phase.id not in known]
+    for phase in suspects:
+        claimed, reported = phase.id in record.claims, record.reported.pop(phase.id, None)
+        if claimed and Status.FAILED in (reported, phase.status) and reported != Status.DONE:
+            fail(job, phase)
+        elif phase.done or reported == Status.DONE:
+            try:
+                finish(job, phase, None if job.verdicts is None else attempts)
+            except Unapproved:
+                _reopen(job, phase)  # the decision will say what is needed
+        elif claimed and phase.status is Status.PENDING:
+            del record.claims[phase.id]
+    record.watching, record.done_before = False, []
+    if job.needs_second_look():
+        job.refresh()
+
+
+def follow_renames(job: Job) -> None:
+    """A claimed phase gets a new id when its title is edited. Its in_progress marker gives it away."""
+    record, plan = job.record, job.plan
+    for key in [key for key in record.claims if key not in plan.by_id]:
+        unheld = (phase for phase in plan.phases if phase.id not in record.claims)
+        marked = [p for p in unheld if any(marker.status is Status.IN_PROGRESS for marker in p.markers)]
+        found = lookup(plan, key)
+        if len(found) != 1 and len(found := marked) != 1:
+            continue  # gone, or outside the section that is being read
+        tables: tuple[dict[str, Any], ...] = (record.claims, record.attempts, record.reported, record.notes)
+        for table in tables:
+            if key in table:
+                table[found[0].id] = table.pop(key)
+
+
+def retry(job: Job, typed: str | None) -> list[Phase]:
+    failed = [phase for phase in job.plan.phases if phase.status is Status.FAILED]
+    phases = failed if typed is None else leaves(job.find(typed))
+    for phase in phases:
+        job.set_status(phase, move(phase, Event.RETRY))
+        job.log("retried", phase)
+        _forget(job, phase)
+    job.refresh()
+    revive(job)
+    return phases
+
+
+def add(job: Job, title: str, after: str | None = None, needs: Sequence[str] = ()) -> Phase:
+    from progressfile.parsers.additions import add_phase
+
+    job.refresh()
+    anchor = job.find(after) if after else None
+    plan, phase = add_phase(job.document, one_line(title), anchor, [job.find(need) for need in needs])
+    job.replace_plan(plan)
+    job.log("added", phase)
+    revive(job)
+    return phase
+
+
+def revive(job: Job, *, by_person: bool = False) -> None:
+    """Make an entry that stopped by itself active again. A person's pause takes a person to end."""
+    entry, record = job.entry, job.record
+    record.failures = 0
+    if by_person or stopped_by_itself(entry):
+        deadline = instant(entry.get("until"))
+        if deadline and (deadline <= job.now or entry.get("reason") == "deadline"):
+            del entry["until"]
+        if entry["status"] != "active":
+            record.retry_at, record.trouble_seconds = "", 0
+            job.log("resumed")
+        set_status(entry, "active")

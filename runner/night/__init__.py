@@ -1,0 +1,1 @@
+"""`progress run`: the headless driver, and what keeps it alive."""

@@ -1,0 +1,136 @@
+"""The driver's locked steps: before an attempt, after it, and after a crash."""
+
+import re
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+
+from progressfile.parsers.errors import UserError
+from progressfile.parsers.model import Phase, Status
+from progressfile.runner import moves
+from progressfile.runner.agents.base import Adapter, Kind, Outcome, Request
+from progressfile.runner.allowed import SESSION_VARIABLE
+from progressfile.runner.approval import checks_for
+from progressfile.runner.instants import iso, span
+from progressfile.runner.job import Job, phase_env
+from progressfile.runner.night import reports
+from progressfile.runner.night.brief import write_brief
+from progressfile.runner.night.logs import new_log
+from progressfile.runner.night.options import Options
+from progressfile.runner.night.supervise import Attempt
+from progressfile.runner.quota import FIVE_HOUR, UNDATED, current, exhausted_until, merge, spent
+from progressfile.runner.registry.entries import set_status
+
+FIRST_BACKOFF, LONGEST_BACKOFF, GIVE_UP_AFTER = 30, 15 * 60, 6 * 3600
+_CONVERSATION_ID = re.compile(r"\w[\w-]*")
+
+
+def begin(job: Job, phase: Phase, options: Options, folder: Path) -> Attempt:
+    record = job.record
+    earlier = record.conversation
+    resumable = (earlier.get("phase"), earlier.get("agent")) == (phase.id, options.agent) and not options.agent_cmd
+    conversation = earlier["id"] if resumable and _CONVERSATION_ID.fullmatch(earlier.get("id", "")) else ""
+    checks = checks_for(phase, job.plan, job.approval)
+    request = Request(job.path, folder, conversation, checks, options.allow, options.extra, options.allow_overage)
+    setback = record.setbacks.get(phase.id, "")
+    brief = write_brief(job.plan, job.path, phase, checks, setback, resuming=bool(conversation))
+    log = new_log(job.path, phase.id, job.now)
+    record.attempt = {"phase": phase.id, "reports": str(folder)}
+    record.watching, record.done_before = True, [other.id for other in job.plan.phases if other.done]
+    record.retry_at, record.at_work = "", options.commit
+    job.log("attempt", phase, number=record.attempts.get(phase.id, 0) + 1, resumed=bool(conversation), log=str(log))
+    env = {**phase_env(phase), SESSION_VARIABLE: job.session or ""}
+    return Attempt(phase.id, options.adapter(request), brief, job.directory, env, log)
+
+
+def remember_conversation(job: Job, attempt: Attempt, options: Options) -> None:
+    if attempt.adapter.conversation:
+        job.record.conversation = {"phase": attempt.phase, "agent": options.agent, "id": attempt.adapter.conversation}
+
+
+def learn(job: Job, attempt: Attempt, outcome: Outcome, options: Options) -> None:
+    """What the stream has shown. It needs no plan, and other runs get it before any check starts."""
+    adapter = attempt.adapter
+    for kind, limit in adapter.limits.items():
+        limit = limit._replace(found_with=options.model if limit.used == 100 else "")
+        job.window = merge(job.window, (options.agent, kind), limit, job.now)
+    remember_conversation(job, attempt, options)
+    if outcome.kind in (Kind.ENDED, Kind.TIMEOUT, Kind.GONE):
+        job.record.conversation = {}
+    quota = current(job.window, options.agent, job.now, FIVE_HOUR)
+    facts = {"outcome": outcome.kind, "text": outcome.detail, "tokens": adapter.tokens, "used": quota and quota.used}
+    job.log("attempt_ended", None, phase=attempt.phase, **facts)
+    _back_off(job, outcome, adapter)
+
+
+def _back_off(job: Job, outcome: Outcome, adapter: Adapter) -> None:
+    record, caller = job.record, job.caller
+    limited = outcome.kind in (Kind.LIMIT, Kind.OVERAGE)
+    dated = limited and exhausted_until(job.window, caller.account, 0, job.now)
+    troubled = outcome.kind is Kind.TROUBLE or (limited and not dated)
+    if adapter.worked or not troubled:
+        record.trouble_seconds = 0
+    if not troubled:
+        return
+    if record.trouble_seconds >= GIVE_UP_AFTER:
+        pause(job, "trouble", f"no request got through for {span(GIVE_UP_AFTER)}: {outcome.detail}")
+        return
+    # The sum of the waits, and not the wall clock: a laptop that slept has not been trying.
+    delay = min(record.trouble_seconds + FIRST_BACKOFF, LONGEST_BACKOFF)
+    record.trouble_seconds += delay
+    retry = job.now.replace(microsecond=0) + timedelta(seconds=delay)
+    record.retry_at = iso(retry)
+    if limited:
+        shared = spent(max(retry - (caller.margin or timedelta()), job.now + timedelta(seconds=1)))
+        job.window = merge(job.window, (caller.account.agent, UNDATED), shared, job.now)
+
+
+def take_reports(job: Job) -> bool:
+    """Move what the agent said into the plan and the record. Returns whether it said anything."""
+    attempt, job.record.attempt = job.record.attempt, {}
+    said = reports.receive(Path(attempt["reports"])) if attempt else []
+    for report in said:
+        with suppress(UserError):  # `progress` has checked it, but the plan may have changed since
+            _take_report(job, report, attempt["phase"])
+    return bool(said)
+
+
+def _take_report(job: Job, report: reports.Report, own: str) -> None:
+    say, text = report.get("say"), report.get("text", "")
+    if say == "add":
+        moves.add(job, text, report.get("after"), report.get("needs", "").split())
+        return
+    key = report.get("phase") or own
+    if say in (Status.DONE, Status.FAILED) and key == own:
+        job.record.reported[own] = say
+    if text:
+        moves.note(job, job.find(key), text)
+
+
+def conclude(job: Job, attempt: Attempt, outcome: Outcome, options: Options, *, spoke: bool) -> None:
+    """Check what the agent claims, and count the attempt if it was the agent's to lose."""
+    counts = outcome.kind in (Kind.ENDED, Kind.TIMEOUT)
+    moves.follow_renames(job)
+    own = [key for key, worker in job.record.claims.items() if worker == job.caller.worker and key in job.plan.by_id]
+    key = attempt.phase if attempt.phase in own or not own else own[0]
+    phase = job.plan.by_id.get(key)
+    left_open = key in own and phase and key not in job.record.reported and not phase.done
+    moves.settle(job, options.attempts if counts else None)
+    phase = job.plan.by_id.get(key)
+    if outcome.kind is Kind.BLOCKED and not all(other.done for other in job.plan.phases):
+        pause(job, "agent", outcome.detail)
+    if not (counts and left_open and phase) or phase.status is Status.FAILED:
+        return
+    denied = "; ".join(dict.fromkeys(attempt.adapter.denied[:3]))
+    if denied and not (spoke or attempt.adapter.edited):
+        pause(job, "denied", f"the agent was denied {denied}; permit it with `progress run --allow CMD`")
+        return
+    moves.start(job, phase)  # an agent that sets its phase back to pending has used an attempt all the same
+    reason = outcome.detail or "the agent ended its turn without `progress done`"
+    moves.setback(job, phase, reason + (f" (denied: {denied})" if denied else ""), options.attempts)
+
+
+def pause(job: Job, reason: str, detail: str) -> None:
+    if job.found and job.entry["status"] == "active":
+        set_status(job.entry, "paused", reason, detail)
+        job.log("paused", reason=reason, text=detail)

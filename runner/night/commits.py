@@ -1,0 +1,58 @@
+"""`--commit`: one git commit per phase."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from progressfile.parsers.errors import UserError
+from progressfile.parsers.model import Phase
+from progressfile.runner.text import brief
+
+_TIMEOUT = 600  # hooks may run a test suite
+
+
+def _git(directory: Path, *args: str, stdin: str = "") -> str:
+    try:
+        done = subprocess.run(
+            ["git", *args],
+            cwd=directory,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_TIMEOUT,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise UserError(f"--commit needs git, which failed: {error}") from None
+    if done.returncode:
+        raise UserError(f"`git {args[0]}` failed: {brief((done.stderr or done.stdout)[-300:], 300)}")
+    return done.stdout
+
+
+def changes(directory: Path) -> list[Path]:
+    top = Path(_git(directory, "rev-parse", "--show-toplevel").rstrip("\n"))
+    listed = _git(directory, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    return [top / line[3:] for line in listed.split("\0") if line]
+
+
+def require_ready(directory: Path, plan: Path, *, mid_phase: bool) -> None:
+    """`mid_phase`: an earlier run was stopped at work, so the changes are its agent's."""
+    others = [path for path in changes(directory) if os.path.realpath(path) != os.path.realpath(plan)]
+    if others and not mid_phase:
+        message = "--commit would sweep this change into a phase's commit; commit or stash it first"
+        raise UserError(message, file=others[0])
+    _git(directory, "var", "GIT_COMMITTER_IDENT")
+
+
+def message_for(phases: list[Phase]) -> str:
+    lines = [f"{'' if p.done else 'FAILED, unfinished: '}Phase {p.id}: {brief(p.title, 100)}" for p in phases]
+    return "\n\n".join([*lines, *(phase.notes for phase in phases if phase.notes)])
+
+
+def commit(directory: Path, message: str) -> str:
+    """The new commit's short hash, or nothing if nothing has changed."""
+    if not changes(directory):
+        return ""
+    _git(directory, "add", "--all")
+    _git(directory, "commit", "--file=-", "--cleanup=whitespace", stdin=message)
+    return _git(directory, "rev-parse", "--short", "HEAD").strip()

@@ -1,0 +1,88 @@
+"""What we know of the usage limits, and how news is merged into it. Pure."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+USER, OBSERVED = "user_input", "observed"
+FIRST_GUESS, LATER_GUESS = "fallback_5h15min", "auto_extended"
+WINDOW = timedelta(hours=5)
+FIVE_HOUR = "five_hour"
+UNDATED = "undated"  # a limit that gave no reset; ours is the time of the next try
+
+
+class Limit(NamedTuple):
+    reset: datetime
+    source: str = OBSERVED
+    used: float | None = None  # per cent
+    refused: bool = False  # a request was turned down, so paid overage does not cover it
+    found_with: str = ""  # the --model of the run that found it
+    asked: bool = False  # of a guess: a chat has already asked its owner for the real time
+
+    @property
+    def guessed(self) -> bool:
+        return self.source in (FIRST_GUESS, LATER_GUESS)
+
+
+Window = dict[tuple[str, str], Limit]  # by agent and type
+
+
+class Account(NamedTuple):
+    """Whose quota a caller spends."""
+
+    agent: str = "claude"
+    model: str = ""
+    overage: bool = False
+
+
+def current(window: Window, agent: str, now: datetime, kind: str = FIVE_HOUR) -> Limit | None:
+    limit = window.get((agent, kind))
+    return limit if limit and limit.reset > now else None
+
+
+def merge(window: Window, key: tuple[str, str], new: Limit, now: datetime) -> Window:
+    old = window.get(key)
+    if new.reset <= now:
+        return window
+    return {**window, key: _better(old, new) if old and old.reset > now else new}
+
+
+def _better(old: Limit, new: Limit) -> Limit:
+    if new.guessed:
+        return old
+    if old.guessed or new.source == USER:
+        return new
+    # Messages cut the seconds off, so within a minute it is the same reset.
+    if abs(new.reset - old.reset) < timedelta(minutes=1):
+        used = max((limit.used for limit in (old, new) if limit.used is not None), default=None)
+        refused, found_with = old.refused or new.refused, new.found_with or old.found_with
+        return Limit(max(old.reset, new.reset), new.source, used, refused, found_with)
+    # Idle chats repeat stale figures; a refusal is never stale.
+    return new if new.refused or new.reset > old.reset or old.source != OBSERVED else old
+
+
+def with_guess(window: Window, agent: str, now: datetime, source: str) -> Window:
+    return merge(window, (agent, FIVE_HOUR), Limit(now.replace(microsecond=0) + WINDOW, source), now)
+
+
+def spent(reset: datetime, source: str = OBSERVED, found_with: str = "") -> Limit:
+    """A limit that has turned a request down."""
+    return Limit(reset, source, 100, True, found_with)
+
+
+def exhausted_until(window: Window, account: Account, reserve: float, since: datetime) -> datetime | None:
+    """The last reset, after `since`, among the limits that hold this account back."""
+    resets = [
+        limit.reset
+        for (agent, kind), limit in window.items()
+        if agent == account.agent and limit.reset > since and _holds(kind, limit, account, reserve)
+    ]
+    return max(resets, default=None)
+
+
+def _holds(kind: str, limit: Limit, account: Account, reserve: float) -> bool:
+    family = kind.partition("seven_day_")[2]
+    if family and not (account.model and (family in account.model or account.model == limit.found_with)):
+        return False
+    if account.overage and not limit.refused and not reserve:
+        return False
+    return limit.used is not None and limit.used >= 100 - reserve

@@ -1,0 +1,58 @@
+"""The run lock: whether a `run` owns a plan."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import Timeout
+
+from progressfile.parsers.errors import UserError
+from progressfile.runner.registry.paths import digest, plan_folder
+from progressfile.runner.registry.records import Record
+from progressfile.runner.registry.writing import file_lock
+
+
+def tree_name(plan: Path) -> str:
+    """Marks every process that a run of this plan starts."""
+    return digest(plan_folder(plan))
+
+
+@contextmanager
+def owning(plan: Path) -> Iterator[None]:
+    lock = file_lock(plan_folder(plan) / "run.lock")
+    try:
+        lock.acquire(timeout=0.5, poll_interval=0.01)  # `run_is_alive` holds it for an instant
+    except Timeout:
+        message = "a run is already working on this plan; see `progress status`, or stop it with `progress pause`"
+        raise UserError(message, file=plan) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def run_is_alive(plan: Path, record: Record) -> bool:
+    if not record.run_pid:
+        return False
+    try:
+        with file_lock(plan_folder(plan) / "run.lock").acquire(timeout=0.02, poll_interval=0.01):
+            return False
+    except OSError:  # a timeout, or a sandbox that keeps us from the lock
+        return True
+
+
+def surviving_leader(record: Record) -> int | None:
+    """The pid of a dead run's agent, if that pid still is that agent."""
+    from progressfile.runner.processes import started_at
+
+    pid, started = record.attempt.get("pid"), record.attempt.get("started")
+    return pid if isinstance(pid, int) and started and started_at(pid) == started else None
+
+
+def agent_survives(plan: Path, record: Record) -> bool:
+    """A free lock does not prove that the run's agent is dead."""
+    if not record.attempt:
+        return False
+    from progressfile.runner.processes import members
+
+    return bool(members(tree_name(plan), surviving_leader(record)))

@@ -1,0 +1,68 @@
+"""All that differs between Linux, macOS and Windows, apart from their schedulers."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+# -P keeps the current directory, which is the user's project, off the import path.
+SELF = (sys.executable, "-P", "-m", "progressfile.runner")
+# What a shell answers when the command cannot be found or run.
+CANNOT_START = (9009,) if sys.platform == "win32" else (126, 127)
+
+
+def replace(source: Path, target: Path) -> None:
+    """Rename over the target. Windows refuses for as long as a scanner or an editor has it open."""
+    for _ in range(40 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.05)
+    return os.replace(source, target)
+
+
+def sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def copy_owner(descriptor: int, original: os.stat_result) -> None:
+    if sys.platform != "win32":
+        with suppress(PermissionError):  # only root may give a file away
+            os.fchown(descriptor, original.st_uid, original.st_gid)
+
+
+def own_session() -> dict[str, Any]:
+    """Popen arguments for a child that the terminal's Ctrl-C and hang-up do not reach."""
+    if sys.platform == "win32":
+        import subprocess
+
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    return {"start_new_session": True}
+
+
+def process_group(pid: int) -> int | None:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            return os.getpgid(pid)
+    return None
+
+
+def launcher() -> tuple[str, str]:
+    """The name and text of a script that runs this very installation as `progress`."""
+    if sys.platform == "win32":
+        return "progress.cmd", f'@"{SELF[0]}" {" ".join(SELF[1:])} %*\r\n'
+    import shlex
+
+    return "progress", f'#!/bin/sh\nexec {shlex.join(SELF)} "$@"\n'
+
+
+def print_utf8() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
