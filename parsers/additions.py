@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.inline import escape
-from progressfile.parsers.items import BOX, cells, table_columns
+from progressfile.parsers.items import BOX, cells, is_criteria, table_columns
 from progressfile.parsers.model import Phase, Plan, Status, Weight
 from progressfile.parsers.plan import parse_plan
 from progressfile.parsers.problems import is_placeholder, leaves
@@ -74,6 +74,9 @@ def _new_rows(plan: Plan, model: Phase, title: str, needed: str) -> tuple[int, l
     name = label + escape(title, pipes="fields") + "**" * (label.count("**") % 2)
     if model.kind == "heading":
         state = ["", f"- [ ] {escape(title, pipes='fields')}"] if model.steps and not model.markers else []
+        if plan.shape == "headings with criteria" and model.steps:
+            above = (rows[row] for row in range(model.steps[0].row - 1, model.row, -1) if is_criteria(rows[row]))
+            state = ["", next(above, "**Acceptance criteria:**"), *state]
         if spelling.any_example("field"):
             state = ["", spelling.status_line(Status.PENDING)]
         return last, ["", f"{'#' * model.level} {name}", *state]

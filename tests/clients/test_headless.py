@@ -1,0 +1,138 @@
+"""`progress run` with the real clients. RECORD_STREAMS=1 rewrites fixtures/streams from these runs."""
+
+import json
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from support import FIXTURES
+from support.clients import client_environment, sandbox_settings, scripted, shell
+from support.mock_api import MockApi, usage_headers, usage_limit
+
+pytestmark = pytest.mark.clients
+RECORDING = os.environ.get("RECORD_STREAMS")
+END = {"text": "Finished."}
+
+
+def run(live, api, *args):
+    process = live.spawn("run", *args, env=client_environment(live.root, live.project, api.server_port))
+    output = process.communicate(timeout=240)[0]
+    print(output)
+    return process.returncode, output
+
+
+def record(live, name, attempt):
+    if not RECORDING:
+        return
+    events = []
+    for line in Path(live.events("attempt")[attempt]["log"]).read_text().splitlines():
+        event = json.loads(line) if line.startswith("{") else None
+        if event and event.get("subtype") == "init":  # the rest is a long list of tools and paths
+            event = {key: event[key] for key in ("type", "subtype", "session_id", "model", "apiKeySource")}
+        events.append(json.dumps(event) if event else line)
+    text = re.sub(r"/tmp/[^\"' ]*", "/scratch", "\n".join(events))
+    (FIXTURES / "streams" / f"{name}.jsonl").write_text(text + "\n", "utf-8")
+
+
+def results(api):
+    return "\n".join(text for request in api.requests for kind, text in request.blocks() if kind == "result")
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_three_phases_a_limit_and_a_check_that_fails_once(live, client):
+    plan = live.json("init", "job", "-p", "One", "-p", "Two", "-p", "Three")["file"]
+    live.plan, reset = Path(plan), []
+
+    def limit(_request):
+        # Codex gives the reset only to the minute.
+        reset.append(int(time.time()) + 8 if client == "claude" else (int(time.time()) + 68) // 60 * 60)
+        return usage_limit(reset[0], client)
+
+    read = {"tool": "Read", "input": {"file_path": plan}} if client == "claude" else shell(client, f"cat {plan}")
+    done, work = shell(client, "progress done"), lambda n: shell(client, f"touch made-{n}")
+    first = [read, work(1), done, END | {"headers": usage_headers(time.time() + 3600, 0.42)}]
+    second = [shell(client, "progress note 'half way'"), limit, work(2), done, END]
+    with MockApi(scripted(*first, *second, done, END, shell(client, "progress show --raw"), work(3), done, END)) as api:
+        code, _ = run(live, api, "--agent", client, "--verify", "test -e made-$PROGRESS_PHASE")
+    assert code == 0 and live.statuses() == ["done"] * 3
+    assert [(e["phase"], e["number"]) for e in live.events("attempt")] == [
+        ("1", 1),
+        ("2", 1),
+        ("2", 1),
+        ("3", 1),
+        ("3", 2),
+    ]
+    assert "Phase 1: One | Status: **in_progress**" in results(api) and "Notes: half way" in results(api)
+    refused, resumed = api.requests[5:7]
+    assert not [request for request in api.everything if refused.time < request.time < reset[0]]
+    assert "half way" in json.dumps(resumed.body) and "half way" not in json.dumps(api.requests[4].body)
+    assert "made-1" not in json.dumps(resumed.body["messages" if client == "claude" else "input"])
+    print(f"back at work {resumed.time - reset[0]:.1f} s after the reset")
+    record(live, f"{client}-success", 0)
+    record(live, f"{client}-limit", 1)
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_a_conversation_that_is_gone_starts_afresh(live, client):
+    from progressfile.runner.job import Target, transact
+
+    live.start("One")
+    lost = {"phase": "1", "agent": client, "id": "0a0a0a0a-0a0a-4a0a-8a0a-0a0a0a0a0a0a"}
+    transact(Target(live.project), lambda job: job.record.conversation.update(lost))
+    with MockApi(scripted(shell(client, "progress done"), END)) as api:
+        assert run(live, api, "--agent", client)[0] == 0
+    assert [event["number"] for event in live.events("attempt")] == [1, 1]
+    record(live, f"{client}-gone", 0)
+
+
+def test_done_works_inside_claudes_sandbox(live):
+    live.start("One")
+    (live.home / "settings.json").write_text(
+        json.dumps({"sandbox": sandbox_settings(live.root)["sandbox"] | {"filesystem": {}}})
+    )
+    with MockApi(
+        scripted(shell("claude", "perl -e 'open(F, q(>../outside)) or die $!'"), shell("claude", "progress done"), END)
+    ) as api:
+        assert run(live, api, "--allow", "perl")[0] == 0
+    assert "Read-only" in results(api) and not (live.root / "outside").exists()
+
+
+def test_the_agent_may_run_its_check_and_what_is_allowed_but_not_trust(live):
+    live.start("One")
+    commands = ["python3 -c pass", "perl -e 'print 6*7'", "progress trust", "progress done"]
+    with MockApi(scripted(*(shell("claude", command) for command in commands), END)) as api:
+        assert run(live, api, "--verify", "python3 -c pass", "--allow", "perl")[0] == 0
+    last = json.loads(Path(live.events("attempt")[0]["log"]).read_text().splitlines()[-1])
+    assert [denial["tool_input"]["command"] for denial in last["permission_denials"]] == ["progress trust"]
+
+
+OVERAGE = usage_headers(time.time() + 3600, 1.0, "rejected") | {
+    "anthropic-ratelimit-unified-overage-status": "allowed",
+    "anthropic-ratelimit-unified-overage-in-use": "true",
+}
+SETBACKS = {
+    "claude-denied": ([shell("claude", "python3 -c pass"), END], "denied Bash: python3 -c pass"),
+    "claude-overage": ([END | {"headers": OVERAGE}], "paid overage"),
+    "claude-overloaded": (
+        [{"status": 529, "error": {"type": "overloaded_error", "message": "Overloaded"}}],
+        "get through",
+    ),
+    "claude-throttled": ([{"status": 429, "error": {"type": "rate_limit_error", "message": "slow"}}], "get through"),
+    "claude-logged-out": ([{"status": 401, "error": {"type": "authentication_error", "message": "no"}}], "log in"),
+    "codex-throttled": ([{"status": 429, "error": {"type": "rate_limit_error", "message": "slow"}}], "get through"),
+    "codex-logged-out": ([{"status": 401, "error": {"type": "authentication_error", "message": "no"}}], "codex login"),
+}
+
+
+@pytest.mark.parametrize("name", SETBACKS)
+def test_what_is_not_the_phases_fault(live, name):
+    live.start("One")
+    replies, expected = SETBACKS[name]
+    with MockApi(scripted(*replies)) as api:
+        code, output = run(live, api, "--agent", name.partition("-")[0], "--until", "25s")
+    assert code == 3 and expected in output
+    assert live.statuses() == ["in_progress"] and len(live.events("attempt")) == 1
+    record(live, name, 0)

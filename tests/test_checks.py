@@ -1,0 +1,101 @@
+"""Checks in the chat."""
+
+import pytest
+
+from support.desk import call
+
+CHECK = "Verify: `test -e made || { echo not made; exit 1; }`"
+
+
+@pytest.fixture
+def claimed(desk):
+    desk.start(f"a | {CHECK}", "b")
+    desk.ok("trust")
+    desk.ok("next")
+    return desk
+
+
+def test_a_check_runs_only_after_a_person_has_approved_it(desk):
+    assert desk.start("a | Verify: `touch ran | cat`")["unapproved"] == [{"id": "1", "command": "touch ran | cat"}]
+    assert "progress trust" in desk.error("next") and "progress trust" in desk.error("done", 1)
+    desk.ok("trust")
+    assert "timeout of 600000 ms" in desk.ok("next")
+    assert desk.json("done")["reason"] == "all_done" and (desk.project / "ran").exists()
+
+
+def test_the_third_refusal_fails_the_phase(claimed):
+    for status in ("in_progress", "in_progress", "failed"):
+        result = call("done", 1, "--next")
+        assert result.code == 1 and "not made" in result.err
+        assert claimed.statuses()[0] == status
+    assert call("done", 1).code == 1 and claimed.statuses()[0] == "failed"
+    (claimed.project / "made").touch()
+    assert claimed.json("done", 1)["ended"]["status"] == "done"
+
+
+@pytest.mark.parametrize("edit", [("[ ]", "[x]"), ("**in_progress**", "**done**")])
+def test_a_claimed_phase_ticked_by_hand_is_checked(claimed, edit):
+    claimed.edit(*edit)
+    assert claimed.json("next", "--peek")["phase"]["id"] == "1"
+    answer = claimed.json("next")
+    assert answer["phase"]["id"] == "1" and "not made" in answer["setback"]
+    assert "- [ ] Phase 1: a | Status: **in_progress**" in claimed.text()
+
+
+def test_rewording_a_ticked_phase_is_no_way_around(desk):
+    desk.write("- [ ] Paint\n")
+    desk.ok("register")
+    desk.ok("trust", "--verify", "false")
+    desk.ok("next")
+    desk.edit("[ ] Paint", "[x] Paint, twice")
+    assert desk.json("next")["phase"]["title"] == "Paint, twice"
+
+
+@pytest.mark.parametrize("instead", ["", " | Verify: none"])
+def test_an_approved_check_runs_although_its_field_is_gone(claimed, instead):
+    claimed.edit(f" | {CHECK}", instead)
+    assert "not made" in call("done", 1).err
+
+
+def test_a_changed_check_is_refused(claimed):
+    claimed.edit(CHECK, "Verify: `true`")
+    assert "not approved" in claimed.error("done", 1)
+
+
+def test_another_directory_is_no_way_around(claimed, monkeypatch):
+    claimed.edit(f" | {CHECK}", "")
+    monkeypatch.chdir(claimed.root)
+    assert "approved for" in claimed.error("done", 1, "--file", claimed.plan)
+
+
+def test_verify_covers_every_phase_but_those_exempt_when_it_was_approved(desk):
+    desk.start("a | Verify: none", "b")
+    desk.ok("trust", "--verify", "false")
+    desk.edit("b | Status: **pending**", "b | Status: **pending** | Verify: none")
+    assert [call("done", key).code for key in "12"] == [0, 1]
+    desk.ok("trust")
+    assert call("done", 2).code == 0
+
+
+def test_verify_at_end(desk):
+    desk.start("a", "b")
+    desk.ok("trust", "--verify", "false", "--verify-at", "end")
+    assert [call("done", key).code for key in "12"] == [0, 1]
+
+
+def test_a_check_that_cannot_start_pauses(desk):
+    desk.start("a | Verify: `no-such-program`")
+    desk.ok("trust")
+    assert "paused" in call("done", 1).err
+    assert (desk.entry()["reason"], desk.statuses()) == ("check", ["in_progress"])
+
+
+def test_a_check_runs_in_the_project_with_no_lock_held(live, monkeypatch):
+    from support import PROGRESS
+
+    live.start("a", "b")
+    live.ok("trust", "--verify", f"test -e PROGRESS.md && {' '.join(PROGRESS)} note meanwhile --phase 2")
+    (live.project / "sub").mkdir()
+    monkeypatch.chdir(live.project / "sub")
+    live.ok("done", 1)
+    assert "meanwhile" in live.text() and live.statuses()[0] == "done"
