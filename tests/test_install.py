@@ -79,8 +79,10 @@ def test_doctor(desk, settings, monkeypatch):
     assert call("doctor").code == 1 and "invented" not in call("doctor").out
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    writable = {"allowWrite": ["~/.claude/state", "~/.claude/audit"]}
-    settings.write_text(json.dumps({"sandbox": {"enabled": True, "filesystem": writable}}))
-    desk.ok("install")
-    desk.ok("window", "set", "1h")
-    assert "Nothing found" in desk.ok("doctor")
+    for home, expected in (("~/.claude", {"sandbox"}), ("~/.progress", set())):
+        monkeypatch.setenv("PROGRESS_HOME", home)
+        writable = {"allowWrite": [f"{home}/state", f"{home}/audit"]}
+        settings.write_text(json.dumps({"sandbox": {"enabled": True, "filesystem": writable}}))
+        desk.ok("install")
+        desk.ok("window", "set", "1h")
+        assert findings() == expected

@@ -102,9 +102,16 @@ def _sandbox(layers: list[Settings]) -> Iterator[Finding]:
         return
     listed = _listed(layers, "sandbox", "filesystem", "allowWrite")
     writable = [Path(os.path.expanduser(path.replace("//", "/"))) for path in listed]
-    if missing := [folder for folder in (state(), audit()) if not any(map(folder.is_relative_to, writable))]:
+    problem = "the sandbox is on and cannot write our state"
+    if state().is_relative_to(claude_folder()):  # the sandbox protects it, whatever allowWrite says
+        fix = (
+            "export PROGRESS_HOME=~/.progress in your shell profile, run `progress install` again, and add "
+            "~/.progress/state and ~/.progress/audit to sandbox.filesystem.allowWrite in the settings"
+        )
+        yield Finding("sandbox", problem, fix)
+    elif missing := [folder for folder in (state(), audit()) if not any(map(folder.is_relative_to, writable))]:
         fix = f"add {' and '.join(map(str, missing))} to sandbox.filesystem.allowWrite in the settings"
-        yield Finding("sandbox", "the sandbox is on and cannot write our state", fix)
+        yield Finding("sandbox", problem, fix)
 
 
 def _api_key(layers: list[Settings]) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +82,9 @@ def on_stop_failure(session: str, payload: Payload) -> str:
     def record_limit(job: Job) -> None:
         found = parse_limit(payload.get("last_assistant_message") or "", job.now)
         if found and found.reset:
-            job.window = merge(job.window, ("claude", found.kind), spent(found.reset), job.now)
+            # Its seconds are cut off, so "now" may still be the reset that the status line knows.
+            limit = spent(max(found.reset, job.now + timedelta(seconds=1)).replace(microsecond=0))
+            job.window = merge(job.window, ("claude", found.kind), limit, job.now)
             job.log("waiting", reason="limit", until=iso(found.reset))
 
     if payload.get("error") == "rate_limit":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from progressfile.runner.chat import settings
 from progressfile.runner.chat.settings import Settings
-from progressfile.runner.registry.paths import claude_folder, digest, private
+from progressfile.runner.registry.paths import claude_folder, digest
 from progressfile.runner.registry.stored import damaged, encode, read_json, read_state
 
 SKILL_MARK = b"<!-- installed by progressfile -->"
@@ -29,7 +29,8 @@ class Place(NamedTuple):
 
     @property
     def notes(self) -> Path:
-        return private() / "installed" / f"{digest(self.settings)}.json"
+        # Beside the client's own files, so that it is found whatever PROGRESS_HOME becomes.
+        return claude_folder() / "progress" / "installed" / f"{digest(self.settings)}.json"
 
     def backups(self) -> list[Path]:
         """Oldest first."""
@@ -58,6 +59,10 @@ def read_settings(path: Path) -> Settings:
     except (AttributeError, TypeError):
         pass
     raise damaged(path, "permissions, hooks or statusLine is not of the form that Claude Code reads")
+
+
+def is_installed(project: Path) -> bool:
+    return any(place(where).notes.exists() for where in (None, project))
 
 
 def settings_files(project: Path) -> list[Path]:

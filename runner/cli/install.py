@@ -11,7 +11,7 @@ from progressfile.runner.chat import install
 from progressfile.runner.chat.doctor import examine
 from progressfile.runner.cli.common import Json, emit, target
 from progressfile.runner.job import look
-from progressfile.runner.registry.paths import audit
+from progressfile.runner.registry.paths import audit, state
 from progressfile.runner.registry.writing import Changed, locked, make_folder
 from progressfile.runner.text import diff
 
@@ -47,7 +47,8 @@ def install_(
     """
     edits = install.to_install(Path.cwd() if project else None, hooks=hooks)
     if not dry_run:
-        make_folder(audit())  # a sandbox can open up only a folder that exists
+        for folder in (audit(), state()):
+            make_folder(folder)  # a sandbox can open up only a folder that exists
     _apply(edits, dry_run, as_json, "Start a new chat, and type /wakeup-setup. `progress doctor` checks the rest.")
 
 

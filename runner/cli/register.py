@@ -1,5 +1,6 @@
 """init and register."""
 
+import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,11 +11,12 @@ from progressfile.runner import answers, registration
 from progressfile.runner.approval import unapproved
 from progressfile.runner.cli.common import By, Json, OnFailure, Reserve, Section, Until, absolute, emit, future, target
 from progressfile.runner.cli.window import tell_reset
-from progressfile.runner.instants import instant, iso, when
+from progressfile.runner.instants import instant, iso, utc_now, when
 from progressfile.runner.job import Job, transact
 from progressfile.runner.morning.overview import window_json
-from progressfile.runner.quota import FIRST_GUESS, FIVE_HOUR, LATER_GUESS, with_guess
+from progressfile.runner.quota import FIRST_GUESS, FIVE_HOUR, LATER_GUESS, current, with_guess
 from progressfile.runner.registry.entries import Entry, label_of, plan_of, same_file
+from progressfile.runner.registry.window import load_window
 from progressfile.runner.text import brief, count
 from progressfile.runner.wording import wake_up_lines
 
@@ -86,8 +88,20 @@ def register_(
             tell_reset(job, reset, None)
         return _announce(job, old)
 
+    if reset is None and target().chat:
+        _await_status_line()
     answer, lines = transact(target(), register)
     emit(answer, as_json, lambda: lines)
+
+
+def _await_status_line() -> None:
+    """In a chat's first turn it reports the reset a moment after we are called; waiting spares a question."""
+    from progressfile.runner.chat.install import is_installed
+
+    for _ in range(30 if is_installed(Path.cwd()) else 0):
+        if current(load_window(), "claude", utc_now()):
+            return
+        time.sleep(0.05)
 
 
 def _choose(job: Job, task: str | None, file: str | None) -> tuple[str, Path | None]:

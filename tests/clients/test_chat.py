@@ -17,9 +17,9 @@ pytestmark = pytest.mark.clients
 
 
 @contextmanager
-def chatting(live, model):
+def chatting(live, model, **more_env):
     with MockApi(model) as api:
-        env = client_environment(live.root, live.project, api.server_port)
+        env = client_environment(live.root, live.project, api.server_port) | more_env
 
         def tmux(*args):
             command = ["tmux", "-S", "tmux.socket", *args]
@@ -93,13 +93,18 @@ def test_two_limits_with_hooks_and_auto_continue_then_remove(live):
     assert not (live.home / "state/hooks.log").exists()
 
 
-def test_in_the_sandbox_without_hooks_our_own_wake_up_carries_on(live):
+def test_in_the_sandbox_without_hooks_our_own_wake_up_carries_on(live, monkeypatch):
+    """The set-up that docs/chat.md gives for the sandbox."""
+    monkeypatch.setenv("PROGRESS_HOME", str(live.root / ".progress"))
+    live.registry = live.root / ".progress/state/wakeup_sessions.json"
     live.home.mkdir()
     own = {"statusLine": {"type": "command", "command": "grep -o five_hour | sed 's/^/mine:/' # a comment"}}
-    (live.home / "settings.json").write_text(json.dumps(sandbox_settings(live.root) | own))
+    (live.home / "settings.json").write_text(
+        json.dumps(sandbox_settings("~/.progress/state", "~/.progress/audit") | own)
+    )
     live.ok("install")
     model = Obedient(["One", "Two"], limits_in="2", window_seconds=30, heeds_auto_continue=False)
-    with chatting(live, model) as (_, type_in, screen):
+    with chatting(live, model, PROGRESS_HOME=str(live.root / ".progress")) as (_, type_in, screen):
         type_in("/wakeup-setup register job")
         eventually(lambda: model.exhausted, 60)
         eventually(lambda: "mine:five_hour" in screen())

@@ -90,9 +90,7 @@ def test_a_conversation_that_is_gone_starts_afresh(live, client):
 
 def test_done_works_inside_claudes_sandbox(live):
     live.start("One")
-    (live.home / "settings.json").write_text(
-        json.dumps({"sandbox": sandbox_settings(live.root)["sandbox"] | {"filesystem": {}}})
-    )
+    (live.home / "settings.json").write_text(json.dumps(sandbox_settings()))
     with MockApi(
         scripted(shell("claude", "perl -e 'open(F, q(>../outside)) or die $!'"), shell("claude", "progress done"), END)
     ) as api:

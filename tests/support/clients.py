@@ -66,7 +66,5 @@ def scripted(*replies):
     return model
 
 
-def sandbox_settings(root):
-    """The set-up that docs/chat.md gives for Claude Code's sandbox."""
-    writable = [str(root / ".claude" / name) for name in ("state", "audit")]
+def sandbox_settings(*writable):
     return {"sandbox": {"enabled": True, "allowUnsandboxedCommands": False, "filesystem": {"allowWrite": writable}}}

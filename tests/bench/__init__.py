@@ -1,0 +1,1 @@
+"""Benchmarks. `tests/bench/run` runs them; docs/figures.md has the results and the method."""

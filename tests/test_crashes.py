@@ -1,0 +1,70 @@
+import errno
+import itertools
+import json
+import os
+
+import pytest
+
+from bench import crashes, night
+from bench.world import Scenario
+from progressfile.runner.registry import writing
+from support.desk import call
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EIO])
+@pytest.mark.parametrize("step", ["open", "chmod", "fsync", "replace"])
+def test_each_step_of_the_write_path_may_fail(desk, monkeypatch, step, number):
+    desk.start("a", "b", "c")
+    real = getattr(os, step)
+    for nth in itertools.count():
+        desk.ok("retry", 1)
+        desk.ok("retry", 2)
+        desk.ok("next")
+        calls = itertools.count()
+
+        def failing(*args, nth=nth, calls=calls, **options):
+            if next(calls) == nth:
+                raise OSError(number, os.strerror(number))
+            return real(*args, **options)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(os, step, failing)
+            result = call("done", 1, "--next")
+        if next(calls) <= nth:
+            break
+        assert result.code == 1 and os.strerror(number) in result.err
+        assert desk.statuses() in (["in_progress", "pending", "pending"], ["done", "in_progress", "pending"])
+        assert all(json.loads(path.read_text()) for path in desk.home.rglob("*.json"))
+        assert not list(desk.root.rglob("*.tmp")) and desk.json("done", 1, "--next")["phase"]["id"] == "2"
+    assert nth >= 3
+
+
+def test_an_editors_save_between_our_read_and_our_write_is_kept(desk, monkeypatch):
+    desk.start("a", "b")
+    stage, saves = writing._stage, [("Phase 2: b", "Phase 2: edited")]
+
+    def stage_while_an_editor_saves(*args):
+        stage(*args)
+        if saves:
+            desk.edit(*saves.pop())
+
+    monkeypatch.setattr(writing, "_stage", stage_while_an_editor_saves)
+    assert desk.json("done", 1, "--next")["phase"]["title"] == "edited"
+    assert desk.statuses() == ["done", "in_progress"] and len(desk.events("done")) == 1
+
+
+def test_processes_killed_at_random_moments(live):
+    crashes.kills(live, 25)
+    assert live.json("next")["phase"]["id"] == "1"
+
+
+def test_racing_updates_are_all_kept(live):
+    assert crashes.racing_updates(live, 16, 5) == 80
+
+
+@pytest.mark.parametrize("strategy", ["run", "chat"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_simulated_night_with_faults(live, monkeypatch, strategy, seed):
+    monkeypatch.setenv("PROGRESS_HOME", "set by the simulation")
+    world, finished = night.one_night(strategy, Scenario(seed, faults=True), live.root)
+    assert world.violations == [] and finished > 0
