@@ -66,7 +66,8 @@ def _new_rows(plan: Plan, model: Phase, title: str, needed: str) -> tuple[int, l
     """The row to insert after, and the rows to insert."""
     rows, spelling = plan.source.rows, Spelling(plan)
     last = max(model.end, *(leaf.end for leaf in leaves(model))) - 1
-    while last > model.row and not rows[last].strip(" -" if model.kind == "heading" else " "):
+    underlined = model.kind == "heading" and not rows[model.row].lstrip().startswith("#")
+    while last > model.row + underlined and not rows[last].strip(" -" if model.kind == "heading" else " "):
         last -= 1
     label = _next_label(plan, model)
     if model.kind == "row":
@@ -79,6 +80,8 @@ def _new_rows(plan: Plan, model: Phase, title: str, needed: str) -> tuple[int, l
             state = ["", next(above, "**Acceptance criteria:**"), *state]
         if spelling.any_example("field"):
             state = ["", spelling.status_line(Status.PENDING)]
+        elif not label and not state:  # without a number, only a tag makes it a phase
+            name += f" ({spelling.word('tag', Status.PENDING)})"
         return last, ["", f"{'#' * model.level} {name}", *state]
     box = BOX.match(rows[model.row])
     assert box
@@ -93,7 +96,8 @@ def _next_label(plan: Plan, model: Phase) -> str:
     own = _LAST_NUMBER.fullmatch(model.name.number)
     if not own:
         return ""
-    matches = (_LAST_NUMBER.fullmatch(phase.name.number) for phase in plan.by_id.values())
+    alike = (item for item in plan.items if (item.kind, item.name.noun) == (model.kind, model.name.noun))
+    matches = (_LAST_NUMBER.fullmatch(phase.name.number) for phase in alike)
     highest = max(int(match[2]) for match in matches if match and match[1] == own[1])
     before, _, after = model.name.label.rpartition(model.name.number)
     label = f"{before}{own[1]}{highest + 1:0{len(own[2])}}{after}"

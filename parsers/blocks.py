@@ -17,7 +17,7 @@ _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _ODD_SPACE = re.compile("[\u00a0\u2007\u2009\u202f\u3000]")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?=\s*(?:#[^\n]*\n\s*)?[\w\"'-]+ *[:=]).*?\n\1 *$", re.S | re.M)
 # Such a tag would swallow the list below it as raw HTML, though people mean it as live content.
-_WRAPPER_TAG = re.compile(r"^( *)</?(?:details|summary|div|br|a|img|p|center)\b.*", re.I | re.M)
+_WRAPPER_TAG = re.compile(r"^( *)</?(?!(?:pre|script|style|textarea|code)\b)[a-z][\w-]*(?:[ />].*|$)", re.I | re.M)
 _UNDERLINE = re.compile(r"^ *(?:=+|-+) *$", re.M)
 _TABLE_RULE = re.compile(r"^[ \t]*[|:-][ \t|:-]*$", re.M)
 

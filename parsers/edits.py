@@ -42,8 +42,10 @@ def rewrite(plan: Plan, changes: Mapping[Phase, Change], wake: Sequence[str] = (
     wanted = {phase: change.status for phase, change in changes.items() if change.status}
     wanted |= _groups(wanted)
     splices = list(_wake_lines(plan, wake))
+    # The last tag stays, or the file would no longer be a plan.
+    last_tag = not any(phase.markers and phase not in wanted for phase in plan.phases)
     for phase, status in wanted.items():
-        splices += _set_status(spelling, phase, status, wanted)
+        splices += _set_status(spelling, phase, status, last_tag=last_tag)
     splices += (_add_note(plan, phase, change.note) for phase, change in changes.items() if change.note)
     if not splices:
         return plan
@@ -67,12 +69,12 @@ def _groups(wanted: Mapping[Phase, Status]) -> dict[Phase, Status]:
     return found
 
 
-def _set_status(spelling: Spelling, phase: Phase, status: Status, wanted: Mapping[Phase, Status]) -> Iterator[Splice]:
+def _set_status(spelling: Spelling, phase: Phase, status: Status, *, last_tag: bool) -> Iterator[Splice]:
     done = status is Status.DONE
     if phase.kind == "box":
         yield from _set_box(spelling, phase, status)
     elif phase.markers:
-        yield from _set_markers(spelling, phase, status, wanted)
+        yield from _set_markers(spelling, phase, status, last_tag=last_tag)
     elif not phase.steps and not phase.members and status is not Status.PENDING:
         yield spelling.new_marker(phase, status)
     for copy in phase.copies:
@@ -85,14 +87,10 @@ def _set_status(spelling: Spelling, phase: Phase, status: Status, wanted: Mappin
         yield from _set_box(spelling, step, status if done else Status.PENDING)
 
 
-def _set_markers(spelling: Spelling, phase: Phase, status: Status, wanted: Mapping[Phase, Status]) -> Iterator[Splice]:
-    known = [marker for marker in phase.markers if marker.status] or phase.markers[-1:]
-    for marker in known:
-        untagged = not marker.word or not all(other.markers for other in spelling.plan.phases)
-        untagged_is_pending = untagged and ("tag", Status.PENDING) not in spelling.examples
-        removable = marker.kind == "tag" and status is Status.PENDING and untagged_is_pending
-        # The last tag stays, or the file would no longer be a plan.
-        if removable and any(other.marked() and other not in wanted for other in spelling.plan.phases):
+def _set_markers(spelling: Spelling, phase: Phase, status: Status, *, last_tag: bool) -> Iterator[Splice]:
+    for marker in [marker for marker in phase.markers if marker.status] or phase.markers[-1:]:
+        removable = marker.kind == "tag" and status is Status.PENDING and phase.name.noun and not last_tag
+        if removable and (spelling.untagged_is_pending or not marker.word) and spelling.is_whole_tag(marker):
             yield Splice(marker.row, marker.span, "")
         else:
             yield from spelling.rewrite(marker, status)
@@ -100,7 +98,8 @@ def _set_markers(spelling: Spelling, phase: Phase, status: Status, wanted: Mappi
 
 def _set_box(spelling: Spelling, item: Item, status: Status) -> Iterator[Splice]:
     box, field = item.markers[0], item.fields.get("status")
-    if field and spelling.keeps_words:
+    ours = field and spelling.source.rows[item.row][slice(*field.value)] in ("**in_progress**", "**failed**")
+    if field and (not ours or spelling.keeps_words):
         yield from spelling.rewrite(box, status if status is Status.DONE else Status.PENDING)
         yield from spelling.rewrite(item.markers[1], status)
         return

@@ -9,28 +9,29 @@ from progressfile.parsers.model import Phase, Plan
 from progressfile.parsers.names import NOUNS, plain
 
 _LETTERS = "bcdfghjklmnpqrstvwxz"  # no digit to pass for the file's own id, and no vowel to spell a word
-_REMARK = re.compile(r"[(（][^()（）]*[)）]")
+_REMARK = re.compile(r"[(（][^()（）]*[)）]|(?<![0-9])[0-9]+(?:/[0-9]+| ?%)")
 _NOUN = re.compile(rf"^(?:{NOUNS})? *#?", re.I)
 _ZEROS = re.compile(r"(?<![0-9])0+(?=[0-9])")
 
 
 def assign_ids(phases: list[Phase]) -> dict[str, Phase]:
     uses = Counter(phase.name.number for phase in phases)
-    twins: Counter[str] = Counter()
     for phase in phases:
-        phase.id = phase.name.number
-        if not phase.id or uses[phase.id] > 1:
-            phase.id = _derived(phase)
-            twins[phase.id] += 1
-            if twins[phase.id] > 1:
-                phase.id += f"-{twins[phase.id]}"
+        phase.id = phase.name.number if uses[phase.name.number] == 1 and phase.name.number else _derived(phase)
+    # Only their order tells identical lines apart. None keeps the bare id, which may be out for another of them.
+    uses, seen = Counter(phase.id for phase in phases), Counter[str]()
+    for phase in phases:
+        if uses[phase.id] > 1:
+            seen[phase.id] += 1
+            phase.id += f"-{seen[phase.id]}"
     return {phase.id: phase for phase in phases}
 
 
 def _derived(phase: Phase) -> str:
     # Not the document's title, nor a heading's remark: "(2 of 5)" changes as the work goes on.
     around = [h.name.number + _REMARK.sub("", h.title) for h in phase.headings() if h.heading or h.level > 1]
-    text = "\n".join([phase.name.number + phase.title, phase.group.title if phase.group else "", *around])
+    own = phase.name.number + phase.title.replace("+", "plus").replace("#", "sharp")
+    text = "\n".join([own, phase.group.title if phase.group else "", *around])
     code = zlib.crc32("\n".join(map(plain, text.split("\n"))).encode())
     return "".join(_LETTERS[code // len(_LETTERS) ** place % len(_LETTERS)] for place in range(6))
 
@@ -43,9 +44,11 @@ def lookup(plan: Plan, typed: str) -> list[Phase]:
     """The phases that `typed` may mean: `2`, `02` and `Phase 2` are all the same."""
     if typed in plan.by_id:
         return [plan.by_id[typed]]
-    key, phases = _loose(typed), plan.by_id.values()
-    found = [phase for phase in phases if key and key in (_loose(phase.id), _loose(phase.name.number))]
-    return found or [phase for phase in phases if _derived(phase) == key]
+    if not plan.by_spelling:
+        for phase in plan.by_id.values():
+            for key in {_loose(phase.id), _loose(phase.name.number), _derived(phase)} - {""}:
+                plan.by_spelling.setdefault(key, []).append(phase)
+    return plan.by_spelling.get(_loose(typed), [])
 
 
 def find(plan: Plan, typed: str) -> Phase:

@@ -9,7 +9,7 @@ from progressfile.parsers.vocabulary import FIELD_LABELS
 _LABEL = rf"\|[ \t]*\**({'|'.join(FIELD_LABELS)})(?:\*\*)?[ \t]*[:：](?:\*\*(?= ))?"
 _FIELD = re.compile(rf"(?<!\\){_LABEL}", re.I)
 _TICKS = re.compile(r"(?<![\\`])`+")
-_ESCAPED = re.compile(r"(\\+)([`<|])")
+_ESCAPED = re.compile(r"(?<!\\)(\\+)([`<|])")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
@@ -40,6 +40,10 @@ def split_code(text: str) -> list[str]:
     return [text[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
 
 
+def mask_code(text: str) -> str:
+    return "".join("x" * len(part) if n % 2 else part for n, part in enumerate(split_code(text)))
+
+
 def find_fields(row: str) -> dict[str, Field]:
     """The fields in the order written. Notes take the rest of the row."""
     if "|" not in row:
@@ -47,7 +51,7 @@ def find_fields(row: str) -> dict[str, Field]:
     visible = row
     # With a stray backtick the pairs mean nothing, and trusting them could hide a status or a check.
     if "`" in row and code_spans(row)[1]:
-        visible = "".join("x" * len(part) if n % 2 else part for n, part in enumerate(split_code(row)))
+        visible = mask_code(row)
     labels: dict[str, re.Match[str]] = {}
     for match in _FIELD.finditer(visible):
         name = FIELD_LABELS[match[1].casefold()]
@@ -57,6 +61,8 @@ def find_fields(row: str) -> dict[str, Field]:
     fields, end = {}, len(row.rstrip())
     for name, match in reversed(labels.items()):
         end = max(end, match.end())
+        if name in ("status", "needs") and (pipe := visible.find("|", match.end(), end)) >= 0:
+            end = max(len(row[:pipe].rstrip()), match.end())  # the user's own fields follow
         start = len(row[: match.start()].rstrip())
         fields[name] = Field(start, (end - len(row[match.end() : end].lstrip()), end))
         end = start
@@ -74,7 +80,7 @@ def one_line(text: str) -> str:
 def escape(text: str, *, pipes: str = "") -> str:
     """Make a line of text inert: no HTML, no stray backtick and, as asked, no field or table cell."""
     pipe = {"": "", "fields": rf"|(?={_LABEL})\|", "all": r"|\|"}[pipes]
-    active = re.compile(rf"(\\*)(`|<(?=[\w/!?]){pipe})|(\\+)([<|])", re.I)
+    active = re.compile(rf"(?<!\\)(?:(\\*)(`|<(?=[\w/!?]){pipe})|(\\+)([<|]))", re.I)
 
     def protect(match: re.Match[str]) -> str:
         slashes, char = match[1] or match[match.re.groups - 1] or "", match[0][-1]

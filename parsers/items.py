@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from progressfile.parsers.blocks import Block, Source
-from progressfile.parsers.inline import find_fields
+from progressfile.parsers.inline import find_fields, mask_code
 from progressfile.parsers.model import Field, Item, Marker, Name, Span, Status
 from progressfile.parsers.names import plain, read_name
 from progressfile.parsers.values import find_tag, is_emoji, read_value, word_key
@@ -17,16 +17,21 @@ from progressfile.parsers.vocabulary import (
     ID_COLUMNS,
     NOTHING,
     PHASE_NOUNS,
+    SIDE_COLUMNS,
     STATUS_LABELS,
     TASK_NOUNS,
     TITLE_COLUMNS,
     WORDS,
 )
 
-BOX = re.compile(r"[ \t]*(?:(?:[-*+•]|[0-9]{1,9}[.)])[ \t]*){0,3}\\?\[([^\]\\]{0,3})\\?\](?![(\[:])(\\?\*(?!\S))?")
+BOX = re.compile(
+    r"[ \t]*(?:(?:[-*+•]|[0-9]{1,9}[.)])[ \t]*){0,3}\\?\[([^\]\\]{0,3})\\?\]"
+    r"(?!:|\((?![^()/.#]*\))|\[\w*\](?![(\w]))"  # not a link
+    r"(\\?\*(?!\S))?"  # optional
+)
 _LABELS = "|".join(STATUS_LABELS)
 STATUS_LINE = re.compile(
-    rf"(?:^[ \t]*(?:[-*+] +)?[^\w\s|`]{{0,2}} ?|\| *)[*_]*(?:{_LABELS})(?: ?[(（](?:{_LABELS})[)）])?"
+    rf"(?:^[ \t]*(?:[-*+] +)?[^\w\s|`]{{0,2}} ?|\| *)[*_]*(?:current )?(?:{_LABELS})(?: ?[(（](?:{_LABELS})[)）])?"
     r"[*_]* ?[:：](?:\*\*|__)?[ \t]*",
     re.I,
 )
@@ -34,7 +39,7 @@ _HASHES = re.compile(r"[ \t]*(?:[-*+] +)?#*[ \t]*(?:- (?=\[))?")
 _BARE_NUMBER = re.compile(r"([0-9]{1,2}) +(?=\D)")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 
-CRITERION = "under a criteria heading"
+CRITERION, LEGEND = "under a criteria heading", "a legend"
 
 
 def find_items(source: Source) -> list[Item]:
@@ -56,8 +61,7 @@ def _is_title(rows: list[str], block: Block) -> bool:
 
 
 def is_criteria(text: str) -> bool:
-    text = text.casefold()
-    return any(word in text for word in CRITERIA)
+    return bool(re.search(CRITERIA, text, re.I))
 
 
 class _Finder:
@@ -73,6 +77,9 @@ class _Finder:
         while self.heading and self.heading.level >= block.level:
             self.heading.end = block.start
             self.heading = self.heading.heading
+        text = self.source.rows[block.start]
+        if self.heading and self.heading.name.number:  # "### Status: done", as a heading of its own
+            _add_status_line(self.heading, text.replace("#", " "), block.start)
         name, tag = _read_heading(self.source.rows[block.start], block.start)
         end = len(self.source.rows)
         self.heading = Item("heading", block.start, end, name, [tag] if tag else [], self.heading, block.level)
@@ -88,6 +95,8 @@ class _Finder:
             owner = self._box_around(block.item)
             if self.heading and not (owner and text.startswith((" ", "\t"))):
                 _add_status_line(self.heading, text, row)
+                if self.heading.heading and self.heading.title.lower() in STATUS_LABELS:
+                    _add_status(self.heading.heading, text, row, 0)
             label = text.strip()
             is_label = len(label) < 60 and label.endswith((":", "：", "**")) and is_criteria(label)
             if block.item < 0:
@@ -155,7 +164,7 @@ def _not_work(written: str, status: Status | None) -> str:
     bare = written.strip(" *_`().。=:—–-").lower().removeprefix("means ")
     if bare in NOTHING or bare in ("none yet", "none currently"):
         return "says nothing"
-    return "a legend" if status and WORDS.get(word_key(bare)) is status else ""
+    return LEGEND if status and WORDS.get(word_key(bare)) is status else ""
 
 
 def _read_heading(text: str, row: int) -> tuple[Name, Marker | None]:
@@ -182,9 +191,14 @@ def heading_end(text: str) -> int:
 
 
 def _add_status_line(heading: Item, text: str, row: int) -> None:
-    if not any(marker.kind == "field" for marker in heading.markers) and (match := STATUS_LINE.search(text)):
-        marker = read_value(text, Marker("field", row, (match.end(), len(text.rstrip())), None))
-        heading.markers.append(marker)
+    if match := STATUS_LINE.search(text):
+        _add_status(heading, text, row, match.end())
+
+
+def _add_status(heading: Item, text: str, row: int, start: int) -> None:
+    if not any(marker.kind == "field" for marker in heading.markers):
+        end = start + len(text[start:].partition(" | ")[0].rstrip())
+        heading.markers.append(read_value(text, Marker("field", row, (start, end), None)))
 
 
 def cells(text: str) -> list[Span]:
@@ -210,7 +224,7 @@ def table_columns(header: str) -> tuple[int, int, int | None, str] | None:
     """The status, id and title columns of a table, and what the id column is called."""
     names = [header[start:end].strip(" *_`.:").casefold() for start, end in cells(header)]
     status = next((n for n, name in enumerate(names) if _is_status_column(name)), None)
-    others = [n for n in range(len(names)) if n != status]
+    others = [n for n in range(len(names)) if n != status and names[n] not in SIDE_COLUMNS]
     if status is None or not others:
         return None
     titles = [n for n in others[1:] if names[n] in TITLE_COLUMNS + TASK_NOUNS + PHASE_NOUNS]
@@ -228,7 +242,8 @@ def _table_rows(rows: list[str], block: Block, heading: Item | None) -> Iterator
         return
     status, first, second, called = columns
     noun = next((noun for noun in PHASE_NOUNS + TASK_NOUNS if called in (noun, f"{noun} #")), "")
-    body = [(row, cells(rows[row])) for row in range(block.start + 2, block.end)]
+    count, header = len(cells(rows[block.start])), plain(rows[block.start])
+    body = [(row, _row_cells(rows[row], count)) for row in range(block.start + 2, block.end)]
     body = [(row, spans) for row, spans in body if len(spans) > max(status, first)]
     column_width = _padded_width(rows, block.start, status, body)
     for row, spans in body:
@@ -239,12 +254,22 @@ def _table_rows(rows: list[str], block: Block, heading: Item | None) -> Iterator
             title = read_name(texts[second])
             whole = title.title if not title.number else texts[second]
             name = name._replace(title=whole or name.title, short=title.short)
+        if not texts[first] and second is not None and second < len(texts):
+            name = read_name(texts[second])
         if not plain(name.title) or not (noun or called in ID_COLUMNS or name.noun):
             continue
         marker = read_value(text, Marker("cell", row, spans[status], None, width=column_width))
         if texts[status] in ("", "-", "—", "–"):
             marker = marker._replace(status=Status.PENDING)
-        yield Item("row", row, row + 1, name._replace(noun=name.noun or noun), [marker], heading, block.start)
+        yield Item("row", row, row + 1, name._replace(noun=name.noun or noun), [marker], heading, block.start, header)
+
+
+def _row_cells(text: str, count: int) -> list[Span]:
+    spans = cells(text)
+    if len(spans) > count:  # a pipe in a code span, which GFM wants escaped and people forget to
+        return cells(mask_code(text))
+    end = len(text.rstrip())
+    return [*spans, (end, end)] if len(spans) < count and text[:end].endswith("|") else spans
 
 
 def _padded_width(rows: list[str], header: int, column: int, body: list[tuple[int, list[Span]]]) -> int:

@@ -7,12 +7,17 @@ from progressfile.parsers.names import number_key, plain
 from progressfile.parsers.shapes import Outline
 from progressfile.parsers.vocabulary import PHASE_NOUNS
 
+OUTSIDE = "outside the phases"
+
 
 def link(outline: Outline, chosen: list[Item]) -> list[Phase]:
     """Tie the other items to the chosen ones, and return the phases and groups that remain."""
     phases = _merge_snapshots(chosen)
-    _find_mirrors(outline, phases)
-    phases += _unlisted_sections(outline, phases)
+    _find_mirrors(outline, phases, taken=[])
+    unlisted = _unlisted(outline, phases)
+    _find_mirrors(outline, unlisted, taken=phases)
+    in_order = all(phase.kind == "box" and not phase.name.announced for phase in phases)
+    phases = sorted(phases + unlisted, key=lambda phase: phase.row) if in_order else phases + unlisted
     members = defaultdict(list)
     for phase in phases:
         if phase.group:
@@ -20,6 +25,7 @@ def link(outline: Outline, chosen: list[Item]) -> list[Phase]:
     for group, inner in members.items():
         group.members = tuple(inner)
     _find_steps(outline, phases)
+    _mark_strays(outline, phases)
     return phases
 
 
@@ -48,10 +54,20 @@ def _merge_snapshots(chosen: list[Item]) -> list[Phase]:
     return [item for item in chosen if item not in copies and item.group not in copies]
 
 
-def _find_mirrors(outline: Outline, phases: list[Phase]) -> None:
-    taken = {*phases, *(copy for phase in phases for copy in phase.copies)}
-    others = [item for item in outline.items if item.name.number and item not in taken and not item.parent]
-    if not others:
+def _accounted_for(phases: list[Phase]) -> set[Item | None]:
+    return {*phases, *(phase.detail for phase in phases), *(copy for phase in phases for copy in phase.copies)}
+
+
+def _holders(phases: list[Phase]) -> set[Item]:
+    """The headings that have phases below them."""
+    inner = {phase.heading for phase in phases if phase.heading}
+    return inner.union(*(heading.headings() for heading in inner))
+
+
+def _find_mirrors(outline: Outline, phases: list[Phase], taken: list[Phase]) -> None:
+    known = _accounted_for(phases + taken) if phases else set()
+    others = [item for item in outline.items if item.name.number and item not in known and not item.parent]
+    if not phases or not others:
         return
     by_number = defaultdict(list)
     for phase in phases:
@@ -84,22 +100,47 @@ def _may_mirror(item: Item, phase: Phase) -> bool:
     return len(nouns) < 2 and not around
 
 
-def _unlisted_sections(outline: Outline, phases: list[Phase]) -> list[Phase]:
-    """`Phase 6`, with boxes of its own but missing from the overview, is work all the same."""
-    nouns = Counter(phase.name.noun for phase in phases)
-    noun = nouns.most_common(1)[0][0] if nouns else ""
-    claimed = {*phases, *(phase.detail for phase in phases), *(c for phase in phases for c in phase.copies)}
-    holders = {heading for phase in phases if phase.heading for heading in (phase.heading, phase.heading.heading)}
-    found: dict[Item, None] = {}
-    for box in outline.boxes if noun else ():
-        if box in claimed or box.parent or box.left_out:
+def _series_nouns(phases: list[Phase], holders: set[Item]) -> set[str]:
+    """What the parts of this plan are called: by the phases themselves, or else by their headings."""
+    own = Counter(phase.name.noun for phase in phases).most_common(1)
+    return {own[0][0]} if own and own[0][0] else {heading.name.noun for heading in holders} - {""}
+
+
+def _unlisted(outline: Outline, phases: list[Phase]) -> list[Phase]:
+    """`Phase 6`, with a state or boxes of its own but missing from the list of phases, is work all the same."""
+    known, holders = _accounted_for(phases), _holders(phases)
+    nouns = _series_nouns(phases, holders) or set(PHASE_NOUNS if phases else ())
+
+    def is_free(item: Item) -> bool:
+        named = item.name.noun in nouns and item is not outline.title
+        return named and item not in known and item not in holders and known.isdisjoint(item.headings())
+
+    numbers = {(item.name.noun, number_key(item.name.number)) for item in (*phases, *holders)}
+    numbers |= {(noun, number) for own, number in numbers if not own for noun in nouns if phases[0].kind == "row"}
+    found: dict[object, Item] = {}
+    for item in outline.items:
+        if item.kind != "box" and item.name.number and not item.left_out and item.marked() and is_free(item):
+            key = item.name.noun, number_key(item.name.number)
+            if key not in numbers:
+                found.setdefault(key, item)
+        elif item.kind == "box" and item not in known and not item.parent and not item.left_out:
+            section = next((heading for heading in item.headings() if heading.name.noun in nouns), None)
+            if section and known.isdisjoint(item.headings()) and is_free(section):
+                found.setdefault((section.name.noun, number_key(section.name.number)), section)
+    return list(found.values())
+
+
+def _mark_strays(outline: Outline, phases: list[Phase]) -> None:
+    """Headings and rows that look like open work but are none of ours, so that "all done" can mention them."""
+    known, holders = _accounted_for(phases), _holders(phases)
+    nouns = _series_nouns(phases, holders)
+    numbers = {number_key(item.name.number) for item in (*phases, *holders) if item.name.noun in nouns}
+    for item in outline.items:
+        if item.kind == "box" or item in known or item in holders or item is outline.title or item.left_out:
             continue
-        chain = list(box.headings())
-        if claimed.isdisjoint(chain):
-            section = next((h for h in chain if h.name.noun == noun and h is not outline.title), None)
-            if section and section not in holders:
-                found[section] = None
-    return list(found)
+        stateless = item.name.noun in nouns and number_key(item.name.number) not in numbers
+        if (item.marked() or stateless) and known.isdisjoint(item.headings()):
+            item.left_out = OUTSIDE if item.marked() else "it has no state"
 
 
 def _find_steps(outline: Outline, phases: list[Phase]) -> None:
@@ -117,6 +158,6 @@ def _find_steps(outline: Outline, phases: list[Phase]) -> None:
             owners[box] = owner
             steps[owner].append(box)
         else:
-            box.left_out = "outside the phases"
+            box.left_out = OUTSIDE
     for phase, boxes in steps.items():
         phase.steps = tuple(boxes)

@@ -62,6 +62,7 @@ class Item:
     markers: list[Marker]
     heading: Item | None
     level: int = 0  # of a heading; for a table row, the row of its header
+    columns: str = ""  # of a table row: the names in its header
     parent: Item | None = None  # the box around a box
     fields: dict[str, Field] = field(default_factory=dict)
     left_out: str = ""  # why this is not work
@@ -138,6 +139,7 @@ class Plan:
     title: Item | None
     problems: list[Problem] = field(default_factory=list)
     by_id: dict[str, Phase] = field(default_factory=dict)
+    by_spelling: dict[str, list[Phase]] = field(default_factory=dict)  # filled when it is first needed
 
     def counts(self) -> dict[str, int]:
         counts = dict.fromkeys(Status, 0)
@@ -146,8 +148,8 @@ class Plan:
         return {status.value: count for status, count in counts.items()}
 
     def left_out(self) -> list[Item]:
-        """The open boxes that are not work."""
-        return [i for i in self.items if i.kind == "box" and i.left_out and i.marked() is not Status.DONE]
+        """The open items that are not work."""
+        return [i for i in self.items if i.left_out and i.marked() is not Status.DONE]
 
     def obstacle(self, pick: Phase | None) -> Problem | None:
         """The first problem that makes this pick a guess; None stands for "nothing is left"."""

@@ -10,6 +10,7 @@ from progressfile.parsers.vocabulary import PHASE_NOUNS, TASK_NOUNS
 
 NOUNS = "|".join(PHASE_NOUNS + TASK_NOUNS)
 _NUMERALS = "一二三四五六七八九十"
+_WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 _NUMBER = r"[0-9]{1,9}(?:[.-][0-9]{1,9})*[a-zA-Z]?"
 _NOUN_FIRST = re.compile(
     rf"(?:[0-9]+\. +)?(?i:({NOUNS})) *#?({_NUMBER}|(?<= )(?:[IVX]+|[A-Z])(?:\.?[0-9]+)*|[{_NUMERALS}]+)"
@@ -33,7 +34,7 @@ def read_name(written: str) -> Name:
     at = 0
     while at < len(text) and (text[at] in "*_ \ufe0f" or is_emoji(text[at])):
         at += 1
-    noun, number, end = _identify(text, at)
+    noun, number, end = _identify(text if text.isascii() else text.translate(_WIDE_DIGITS), at)
     announced = False
     if number:
         separator = _SEPARATOR.match(text, end)
@@ -57,6 +58,8 @@ def _identify(text: str, at: int) -> tuple[str, str, int]:
         return match[2], match[1], match.end()
     if match := _CODE.match(text, at):
         return "", match[1] or match[2], match.end()
+    if text[at : at + 1] in _NUMERALS and text[at + 1 : at + 2] == "、":
+        return "", text[at], at + 1
     return "", "", at
 
 

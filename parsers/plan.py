@@ -63,7 +63,7 @@ def headings_without_state(plan: Plan) -> list[Item]:
 def require_phases(plan: Plan) -> None:
     """Refuse a plan that no command can safely act on."""
     for problem in plan.problems:
-        if problem.weight is Weight.ALWAYS or not plan.phases:
+        if problem.weight is Weight.ALWAYS or (not plan.phases and problem.weight is not Weight.NEVER):
             raise UserError(problem.message, line=problem.line)
     if plan.phases:
         return
@@ -72,7 +72,7 @@ def require_phases(plan: Plan) -> None:
             "no phases: headings such as this one have no state; `progress check --fix` adds one to each",
             line=headings[0].line,
         )
-    if boxes := plan.left_out():
+    if boxes := [item for item in plan.left_out() if item.kind == "box"]:
         raise UserError(
             f"no phases: this box is not work ({boxes[0].left_out}); name its heading with --section to run it",
             line=boxes[0].line,

@@ -11,6 +11,7 @@ from progressfile.parsers.names import NOUNS
 from progressfile.parsers.vocabulary import NOTHING
 
 _PLACEHOLDER = re.compile(r"<[^<>]+>")
+_LOOSE_CHECK = re.compile(r"Verify\**:\** *`")
 _NEED = re.compile(rf"(?:(?:{NOUNS})s? +)?([^\s,;`*]+)", re.I)
 
 
@@ -20,7 +21,7 @@ def is_placeholder(phase: Phase) -> bool:
 
 
 def find_problems(plan: Plan) -> list[Problem]:
-    problems = [*_hidden_markers(plan), *_resolve_needs(plan)]
+    problems = [*_hidden_markers(plan), *_resolve_needs(plan), *_idle_checks(plan)]
     for phase in plan.by_id.values():
         problems += _phase_problems(plan, phase)
     return sorted(problems, key=lambda problem: problem.line)
@@ -97,6 +98,21 @@ def _hidden_markers(plan: Plan) -> Iterator[Problem]:
                 message = f"this {what} is never closed, and hides the plan from line {row + 1} on; close it"
                 yield Problem(block.start + 1, message, Weight.DOUBT)
                 break
+
+
+def _idle_checks(plan: Plan) -> Iterator[Problem]:
+    """What looks like a check, but would never run."""
+    for phase in plan.by_id.values():
+        for step in phase.steps:
+            if "verify" in step.fields:
+                message = f"this is a step of phase {phase.id}, and only a phase can have a Verify; move it there"
+                yield Problem(step.line, message, Weight.ALWAYS, phase)
+    checked = {item.row for item in plan.items if "verify" in item.fields}
+    for block in plan.source.blocks:
+        for row in range(block.start, block.end) if block.kind == "text" else ():
+            if "Verify" in (text := plan.source.rows[row]) and row not in checked and _LOOSE_CHECK.search(text):
+                message = "this Verify is only text; a check is `| Verify: …` on a box's own line, before its Notes"
+                yield Problem(row + 1, message, Weight.NEVER)
 
 
 def _looks_like_phase(plan: Plan, text: str) -> bool:

@@ -1,13 +1,14 @@
 """Which items are the phases. docs/plans.md states these rules for users."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from progressfile.parsers.errors import UserError
-from progressfile.parsers.items import CRITERION, is_criteria
+from progressfile.parsers.items import CRITERION, LEGEND, is_criteria
 from progressfile.parsers.model import Item, Status
 from progressfile.parsers.names import full_name, plain
-from progressfile.parsers.vocabulary import LEGENDS, PHASE_NOUNS
+from progressfile.parsers.vocabulary import LEGENDS, OUT_OF_SCOPE, PHASE_NOUNS
 
 TRAILING = "in an unnumbered list after the last numbered section"
 
@@ -31,18 +32,29 @@ class Outline:
             self.numbered[heading] = own or self.numbered.get(heading.heading)
             if counts and not heading.name.noun:
                 excuses[heading] = _excuse(heading) or excuses.get(heading.heading, "")
+        legends = [item for item in items if item.left_out == LEGEND]
+        if len(legends) == 1:  # one "Open" by itself is a task
+            legends[0].left_out = ""
         for item in items:
             inherited = item.parent.left_out if item.parent else ""
-            if item.kind != "heading":
+            if item.kind != "heading" and not _is_numbered_task(item):
                 item.left_out = item.left_out or inherited or excuses.get(item.heading, "")
         self.boxes = [item for item in items if item.kind == "box" and not item.left_out]
         self.series = [heading for heading in self.headings if heading.name.number and heading is not title]
 
 
 def _excuse(heading: Item) -> str:
-    if any(word in heading.title.casefold() for word in LEGENDS) and len(heading.title) < 25:
-        return "a legend"
+    if re.search(LEGENDS, heading.title, re.I):
+        return LEGEND
+    if re.search(OUT_OF_SCOPE, heading.title, re.I):
+        return "out of scope"
     return CRITERION if is_criteria(heading.title) else ""
+
+
+def _is_numbered_task(item: Item) -> bool:
+    """`2.1` under `2. Acceptance` is part of the numbered work, whatever the heading says."""
+    outer = item.heading.name.number if item.heading else ""
+    return bool(outer) and not item.parent and item.name.number.startswith(f"{outer}.")
 
 
 def _find_section(items: list[Item], wanted: str) -> Item:
@@ -93,18 +105,27 @@ def _status_headings(outline: Outline) -> list[Item]:
         if known and 2 * known >= len(fields) and (2 * len(fields) >= len(series) or not outline.boxes):
             # Among bare numbers, "1. Overview" may stand beside the phases.
             found += [heading for heading in series if heading.name.noun or heading.markers]
-    return _nest_headings(found)
+    return _nest_headings(_with_relatives(outline, found))
 
 
 def _table(outline: Outline) -> list[Item]:
-    found = []
     rows = (item for item in outline.items if item.kind == "row" and not item.left_out)
-    for table in _grouped(rows, lambda row: row.level):
-        if any(m.status and (m.word or m.emoji or m.kind == "box") for row in table for m in row.markers):
-            numbered = 2 * sum(bool(row.name.number) for row in table) > len(table)
-            # A row of totals has neither a number nor a state.
-            found += [row for row in table if row.name.number or not numbered or row.markers[0].word]
-    return found
+    tables = _grouped(rows, lambda row: row.level)
+    # A table with no state that we know counts only beside another with the same columns.
+    stated = {table[0].columns for table in tables if any(map(_has_state, table))}
+    found = []
+    for table in (table for table in tables if table[0].columns in stated):
+        numbered = 2 * sum(bool(row.name.number) for row in table) > len(table)
+        # A row of totals has neither a number nor a state.
+        found += [row for row in table if row.name.number or not numbered or _has_state(row)]
+    # Beside a longer checklist, a table of numbered risks or requirements is not the plan.
+    is_plan = any(row.name.noun for row in found) or len(found) > sum(not box.parent for box in outline.boxes)
+    return found if is_plan else []
+
+
+def _has_state(row: Item) -> bool:
+    marker = row.markers[0]
+    return bool(marker.status and (marker.word or marker.emoji or marker.kind == "box"))
 
 
 def _other_boxes(outline: Outline) -> list[Item]:
@@ -124,10 +145,25 @@ def _tagged_headings(outline: Outline) -> list[Item]:
     for series in _series(outline.series):
         numbers = {heading.name.number for heading in series}
         # Bare numbers that start again, or lie deep, are the points of a log.
-        is_plan = series[0].name.noun or (len(numbers) == len(series) and series[0].level < 4)
-        if len(series) > 1 and is_plan and any(heading.marked() for heading in series):
+        tagged = sum(heading.marked() is not None for heading in series)
+        is_plan = series[0].name.noun or (len(numbers) == len(series) and series[0].level < 4 and tagged > 1)
+        if len(series) > 1 and is_plan and tagged:
             found += series
-    return _nest_headings(found)
+    boxed = [heading for heading in outline.headings if any(marker.kind == "box" for marker in heading.markers)]
+    return _nest_headings(_with_relatives(outline, found) or boxed)
+
+
+def _with_relatives(outline: Outline, found: list[Item]) -> list[Item]:
+    """Add the rest of a named series that holds some of these, and siblings with a state but no number."""
+    chosen = dict.fromkeys(found)
+    outer = {(h.heading.name.noun, h.heading.level) for h in found if h.heading and h.heading.name.noun}
+    chosen |= {h: None for h in outline.series if (h.name.noun, h.level) in outer}
+    places = {(h.heading, h.level, marker.kind) for h in found for marker in h.markers}
+    for heading in outline.headings:
+        alike = any(m.status and (heading.heading, heading.level, m.kind) in places for m in heading.markers)
+        if alike and heading is not outline.title and not _excuse(heading):
+            chosen[heading] = None
+    return list(chosen)
 
 
 def _criteria_headings(outline: Outline) -> list[Item]:
@@ -202,7 +238,7 @@ def _with_subtasks(outline: Outline, top: list[Item]) -> list[Item]:
                 numbers[box.heading, box.name.number] = box
             found.append(box)
             inner = children.get(box)
-            if inner and 2 * sum(bool(b.name.number) for b in inner) >= len(inner) and not _stands_alone(box):
+            if inner and 2 * sum(bool(b.name.number) for b in inner) > len(inner) and not _stands_alone(box):
                 visit(inner, box)
 
     visit(top, None)

@@ -6,7 +6,7 @@ from progressfile.parsers.items import heading_end, width
 from progressfile.parsers.model import Item, Marker, Plan, Span, Status
 from progressfile.parsers.splices import Splice, after_row
 from progressfile.parsers.values import word_key
-from progressfile.parsers.vocabulary import DEFAULT_EMOJI, EMOJI, FAMILIES, WORDS
+from progressfile.parsers.vocabulary import CLAIMS, DEFAULT_EMOJI, EMOJI, FAMILIES, STANDS_FOR, WORDS
 
 
 class Spelling:
@@ -14,16 +14,31 @@ class Spelling:
 
     def __init__(self, plan: Plan) -> None:
         self.source = plan.source
-        # The first marker of each kind and status, the phases' own before their copies'.
+        # The first marker of each kind and status, the phases' own before their copies', a synonym last.
         self.examples: dict[tuple[str, Status | None], Marker] = {}
-        phases = plan.by_id.values()
+        phases, settled = plan.by_id.values(), set()
         for item in (*phases, *(copy for phase in phases for copy in phase.copies)):
             for marker in item.markers:
-                self.examples.setdefault((marker.kind, marker.status), marker)
+                key = marker.kind, marker.status
+                if key not in settled:
+                    synonym = self._written(marker, marker.word).lower() in STANDS_FOR
+                    if key not in self.examples or not synonym:
+                        self.examples[key] = marker
+                    if not synonym:
+                        settled.add(key)
         self.plan = plan
 
     def _written(self, marker: Marker, span: Span | None) -> str:
         return self.source.rows[marker.row][slice(*span)] if span else ""
+
+    @cached_property
+    def untagged_is_pending(self) -> bool:
+        return not all(phase.markers for phase in self.plan.phases)
+
+    def is_whole_tag(self, tag: Marker) -> bool:
+        """Whether taking the tag away loses no remark, and the file has no tag for pending."""
+        rest = self._written(tag, tag.span).replace(self._written(tag, tag.word), "")
+        return _is_bare(rest) and ("tag", Status.PENDING) not in self.examples
 
     def any_example(self, kind: str) -> Marker | None:
         return next((m for (k, status), m in self.examples.items() if k == kind and status), None)
@@ -48,10 +63,10 @@ class Spelling:
 
     def word(self, kind: str, status: Status) -> str:
         example = self.examples.get((kind, status))
-        if example and example.word:
-            return self._written(example, example.word)
+        if example and (own := self._written(example, example.word)) and not own.lower().startswith(CLAIMS):
+            return own
         seen = [self._written(m, m.word) for m in self.examples.values() if m.word and m.kind == kind]
-        keys = {word_key(word) for word in seen}
+        keys = {word_key(STANDS_FOR.get(word.lower(), word)) for word in seen}
         family = max(FAMILIES, key=lambda family: len(keys.intersection(map(word_key, family))))
         word = family[list(Status).index(status)]
         if family is FAMILIES[0] and kind != "field":
@@ -83,22 +98,26 @@ class Spelling:
         splices = []
         if marker.word:
             splices.append(Splice(row, marker.word, self.word(kind, status)))
-        if marker.emoji and (marker.word or marker.status or kind == "tag"):
-            end = marker.emoji[1]
-            # Words that we don't know go with the sign that they explained.
-            phrase = self.source.rows[row][end : marker.span[1]]
-            if not marker.word and phrase.strip(" *_")[:1].isalpha():
-                end += len(phrase.rstrip(" *_"))
-            splices.append(Splice(row, (marker.emoji[0], end), self.emoji(kind, status, alone=not marker.word)))
+        if marker.emoji and (
+            marker.word or marker.status or kind == "tag" or _is_bare(self._written(marker, marker.span))
+        ):
+            sign = self.emoji(kind, status, alone=not marker.word)
+            # Words that we don't know stay, as a remark; before them a sign alone would not be read.
+            if not marker.word and self.source.rows[row][marker.emoji[1] : marker.span[1]].strip(" *_")[:1].isalpha():
+                sign = f"{sign.split()[0]} {self.word(kind, status)} —"
+            splices.append(Splice(row, marker.emoji, sign))
         if not splices:
             splices.append(self._replace_value(marker, status))
         return self._padded(marker, splices) if kind == "cell" else splices
 
     def _replace_value(self, marker: Marker, status: Status) -> Splice:
-        value = self._written(marker, marker.span)
-        start = marker.span[0] + (len(value) - len(value.lstrip(" *")) if value.strip(" *") else len(value[:1]))
-        end = max(start, marker.span[0] + len(value.rstrip(" *")))
-        return Splice(marker.row, (start, end), self.value(marker.kind, status))
+        """For a value that is empty or unknown. What the user wrote there stays, as a remark."""
+        value, (left, _) = self._written(marker, marker.span), marker.span
+        if not _is_bare(value):
+            start = left + len(value) - len(value.lstrip(" *([（【"))
+            return Splice(marker.row, (start, start), f"{self.word(marker.kind, status)} — ")
+        start = left + (len(value) - len(value.lstrip(" *")) if value.strip(" *") else len(value[:1]))
+        return Splice(marker.row, (start, max(start, left + len(value.rstrip(" *")))), self.value(marker.kind, status))
 
     def value(self, kind: str, status: Status) -> str:
         """A whole value for a place that has none, in the style of its neighbours."""
@@ -144,6 +163,10 @@ class Spelling:
         model = self.any_example("field")
         label = self.source.rows[model.row][: model.span[0]].lstrip() if model else ""
         return (label if label and "|" not in label else "**Status:** ") + self.value("field", status)
+
+
+def _is_bare(value: str) -> bool:
+    return not any(map(str.isalnum, value))
 
 
 _CLOSING = {"(": ")", "[": "]", "（": "）", "【": "】", "*": "*", "`": "`"}

@@ -3,14 +3,14 @@
 import re
 
 from progressfile.parsers.model import Marker, Span, Status
-from progressfile.parsers.vocabulary import BOX_MARKS, EMOJI, REMARK_WORDS, UNSAFE_EMOJI, WORDS
+from progressfile.parsers.vocabulary import BOX_MARKS, EMOJI, OTHER_STATES, REMARK, UNSAFE_EMOJI, WORDS
 
 _MARKUP = " \t*_`"
 _LONGEST_WORD = max(map(len, WORDS))
-_REMARK_STARTS = tuple(f"{word} " for word in REMARK_WORDS)
+_PART_OF_WHOLE = re.compile(r"(?<![\d/.])(\d{1,6})(?: ?%|/(\d{1,6})(?![\d/]))")
 _SIGNS = "".join(EMOJI) + UNSAFE_EMOJI
 _CLOSERS = {"(": ")", "[": "]", "（": "）", "【": "】"}
-_TAG_START = re.compile(rf"[(\[（【{_SIGNS}]|(?<= )(?:[-–—|] |\*\*|`)")
+_TAG_START = re.compile(rf"[(\[（【{_SIGNS}]|(?<= )(?:[-–—|] |\*\*|`(?=[A-Z]{{2}})|[A-Z](?=[A-Z_ ]+$))")
 _TAG_LABEL = re.compile(r"(?:status *: *)?", re.I)
 
 
@@ -32,16 +32,27 @@ def read_value(text: str, marker: Marker) -> Marker:
     box = text[at:end].rstrip(_MARKUP)
     if box[:1] == "[" and box[-1:] == "]" and box[1:-1].strip() in BOX_MARKS:
         return Marker("box", marker.row, (at + 1, at + len(box) - 1), BOX_MARKS[box[1:-1].strip()])
+    at += box[:1] == "["
     emoji = _emoji_at(text, at, end)
     if emoji:
         at = _skip(text, emoji[1], end)
     if word := _word_at(text, at, end):
         emoji = emoji or _emoji_at(text, _skip(text, word[1], end), end)
-        return marker._replace(status=_WORDS[word_key(text[at : word[1]])], word=word, emoji=emoji)
-    status = EMOJI.get(text[emoji[0]]) if emoji else None
-    if status is Status.DONE and text[at:end][:1].isalpha():
-        status = None  # "✅ ready to start" must not count as done
-    return marker._replace(status=status, emoji=emoji)
+        status: Status | None = _WORDS[word_key(text[at : word[1]])]
+    else:
+        status = EMOJI.get(text[emoji[0]]) if emoji else None
+    # Neither "✅ ready to start" nor "done: 3/7" may count as done.
+    if status is Status.DONE and ((not word and text[at:end][:1].isalpha()) or _is_partial(text[at:end])):
+        status = None
+    return marker._replace(status=status, word=word if status else None, emoji=emoji)
+
+
+def _is_partial(remark: str) -> bool:
+    """Only the figure that comes first says how far it is; a later one may be the test coverage."""
+    figure = _PART_OF_WHOLE.search(remark[:30])
+    if not figure or re.match(r" *(?:of )?(?:test |code )?(?:cover|faster|smaller)", remark[figure.end() :]):
+        return False
+    return int(figure[1]) < int(figure[2] or 100)
 
 
 def _skip(text: str, at: int, end: int) -> int:
@@ -62,7 +73,7 @@ def _word_at(text: str, at: int, end: int) -> Span | None:
             rest = text[stop:end]
             remark = rest.lstrip(_MARKUP)
             joined = rest[:1].isalnum() or (rest[:1] in ("-", "_", "/") and rest[1:2].isalpha())
-            phrase = remark[:1].isalpha() and not remark.lower().startswith(_REMARK_STARTS)
+            phrase = remark[:1].isalpha() and not re.match(REMARK, remark, re.I)
             listing = remark[:1] in ("/", "|", "?") and _word_follows(remark)
             if not (joined or phrase or listing):
                 return at, stop
@@ -108,7 +119,7 @@ def _bracketed(text: str, row: int, start: int, close: int) -> Marker | None:
     label = _TAG_LABEL.match(text, start + 1)
     assert label
     tag = read_value(text, Marker("tag", row, (label.end(), close), None))
-    return tag if tag.status else None
+    return tag if tag.status or inside.lower().startswith(OTHER_STATES) else None
 
 
 def _trailing_tag(text: str, row: int, match: re.Match[str], end: int) -> Marker | None:
@@ -122,13 +133,18 @@ def _trailing_tag(text: str, row: int, match: re.Match[str], end: int) -> Marker
             return tag._replace(emoji=_emoji_at(text, _skip(text, close + 1, end), end))
         return tag
     is_sign = opener in _SIGNS
-    tag = read_value(text, Marker("tag", row, (at if is_sign else match.end(), end), None))
+    bare = opener.isalpha()
+    tag = read_value(text, Marker("tag", row, (at if is_sign or bare else match.end(), end), None))
     if not is_sign:
         # `Phase 2 - Open` is a title; a tag comes after one.
         titled = not text[:at].rstrip(" :.")[-1:].isdigit() or opener in ("**", "`")
+        if bare:  # a bare word is a tag only where its capitals stand out
+            titled = titled and not text[:at].isupper() and not text[:at].lower().endswith((" as ", " to "))
         return tag if tag.status and titled and (tag.word or tag.emoji) else None
     assert tag.emoji
     rest = text[tag.emoji[1] : end].strip(_MARKUP)
+    if not tag.word and rest[:1].isalpha() and opener in UNSAFE_EMOJI:
+        return None  # "Show ⚠ on delete" is a title
     if not tag.word and rest[:1] in _CLOSERS:
         inner = _trailing_tag(text, row, next(_TAG_START.finditer(text, text.index(rest[0], at))), end)
         if inner and inner.kind == "tag":

@@ -19,18 +19,37 @@ FAMILIES = (
     ("未着手", "進行中", "完了", "失敗"),
     ("pendiente", "en progreso", "completado", "fallido"),
 )
+# Other words for a word of those rows.
 _SYNONYMS = {
-    PENDING: "to do, not yet started, not done, nicht begonnen, nicht gestartet, geplant, "
-    "待开始, 待開始, 待办, 待辦, 待处理, 未完成, 未完了, 未対応, 未実施",
-    IN_PROGRESS: "partial, partially complete, partially completed, partially done, wip, ongoing, "
-    "teilweise, teilweise erledigt, in bearbeitung, 部分完成, 作業中, 対応中, 実装中",
-    DONE: "finished, implemented, verified, shipped, merged, resolved, fertig, 完了済み, 実装済み, 済",
-    FAILED: "阻塞, ブロック中, bloqueado",
+    "todo": "to do",
+    "not started": "not yet started, not done",
+    "in progress": "partial, partially complete, partially completed, partially done, wip, ongoing",
+    "done": "finished, implemented, verified, shipped, merged, resolved",
+    "offen": "nicht begonnen, nicht gestartet, geplant",
+    "in arbeit": "teilweise, teilweise erledigt, in bearbeitung",
+    "erledigt": "fertig",
+    "未开始": "待开始, 待办, 待处理, 未完成",
+    "未開始": "待開始, 待辦",
+    "进行中": "部分完成",
+    "失败": "阻塞",
+    "未着手": "未完了, 未対応, 未実施",
+    "進行中": "作業中, 対応中, 実装中",
+    "完了": "完了済み, 実装済み, 済",
+    "失敗": "ブロック中",
+    "fallido": "bloqueado",
 }
+STANDS_FOR = {word: main for main, words in _SYNONYMS.items() for word in words.split(", ")}
 WORDS = {word.lower(): status for row in FAMILIES for status, word in zip(Status, row, strict=True)}
-WORDS |= {word: status for status, words in _SYNONYMS.items() for word in words.split(", ")}
+WORDS |= {word: WORDS[main] for word, main in STANDS_FOR.items()}
+# Read, but never written: they say more than we know.
+CLAIMS = ("partial", "teilweise", "部分", "verified", "shipped", "merged")
+# States that are none of our four. In a heading they must not pass for part of the title.
+OTHER_STATES = ("skipped", "cancelled", "canceled", "dropped", "deferred", "postponed", "on hold", "obsolete")
 # After a status word, these start a remark; any other word makes it a phrase ("complete rewrite needed").
-REMARK_WORDS = ("on", "at", "in", "by", "since", "as of", "am", "seit", "durch")
+REMARK = (
+    r"(?:on|at|since|as of|am|seit|durch|in(?! part)|by(?! (?:\w+day|tomorrow|end|\d))) "
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d"
+)
 
 EMOJI = {**dict.fromkeys("⬜🔲☐", PENDING), **dict.fromkeys("🔄🚧", IN_PROGRESS), **dict.fromkeys("✅✓✔☑", DONE)}
 UNSAFE_EMOJI = "⏳⌛⏸❌⚠🔴🟠🟡🟢🔵🟣⚪⚫"  # these mean different things in different files
@@ -49,22 +68,25 @@ PHASE_NOUNS = (
 )
 TASK_NOUNS = (
     *("task", "step", "part", "story", "week", "day", "iteration", "batch", "chunk", "track"),
-    *("aufgabe", "schritt", "teil", "woche", "tarea", "paso"),
+    *("aufgabe", "arbeitspaket", "schritt", "teil", "woche", "tarea", "paso"),
     *("任务", "任務", "步骤", "步驟", "步", "タスク", "ステップ"),
 )
 ID_COLUMNS = ("id", "#", "no", "nr", "issue", "ticket", "task id", "序号", "编号", "編號", "番号")
 TITLE_COLUMNS = (
-    *("title", "name", "description", "titel", "beschreibung"),
+    *("title", "name", "description", "feature", "item", "goal", "titel", "beschreibung"),
     *("名称", "名稱", "内容", "內容", "描述", "名前"),
 )
 
+SIDE_COLUMNS = ("priority", "prio", "owner", "date", "size", "effort", "优先", "優先", "优先级", "優先度", "担当者")
+
+# Patterns for the headings whose boxes are not work.
 CRITERIA = (
-    *("acceptance", "criteria", "success metrics", "definition of done", "done when"),
-    *("kriterien", "abnahme", "criterios"),
-    *("验收", "驗收", "完成标准", "完成標準", "成功标准", "成功標準"),
-    *("完了基準", "完了条件", "成功基準", "受け入れ", "受入"),
+    r"acceptance(?! test)|\bcriteria\b(?! (?!for |met|check)[a-z])|success metrics|definition of done|done when"
+    r"|kriterien|^\W*abnahme|criterios|[验驗]收[标標条條清]|^\W*[验驗]收|(?:完成|成功)[标標][准準]"
+    r"|完了基準|完了条件|成功基準|受け?入れ?[基条]"
 )
-LEGENDS = ("legend", "legende", "status values", "status-werte", "图例", "圖例", "凡例")
+LEGENDS = r"^\W*(?:status |priority |symbol )?(?:legende?|图例|圖例|凡例)\W*$|^status[ -](?:values|werte)$"
+OUT_OF_SCOPE = r"out of scope|not in scope|non-goals?|nicht-ziele|非目[标標]|対象外"
 PHASE_LISTS = ("phases", "phasen")
 
 WAKE_HEADINGS = ("last wake-up", "letzte wake-up-aktivierung")

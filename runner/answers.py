@@ -112,7 +112,8 @@ def tell(job: Job, decision: Decision, *, claimed: bool) -> Answer:
         answer = describe_stop(job, decision)
     answer |= {"session": job.session, "task": job.entry["task_name"], "file": str(job.path), **_counts(job)}
     if claimed and not isinstance(decision, Stop) and decision != Wait("busy"):
-        job.entry.pop("mode", None)  # no run is alive, and `tick` must not start one beside this caller
+        if isinstance(decision, Work):
+            job.entry.pop("mode", None)  # no run is alive, and `tick` must not start one beside this caller
         if job.target.chat:
             job.entry["chat"] = job.target.chat
     return answer | rearm(job, decision)
@@ -129,7 +130,7 @@ def rearm(job: Job, decision: Decision) -> Answer:
         until = decision.until if isinstance(decision, Wait) else None
         wake = until or next_wake(entry, job.window, job.caller, job.now)
         set_wake(job, wake, decision)
-    armed = {key: held for key, held in entry.pop("armed", {}).items() if _pending(held.get("last"), job.now)}
+    armed = {key: held for key, held in (entry.pop("armed", None) or {}).items() if _pending(held.get("last"), job.now)}
     prompt, woken = resume_prompt(job.session, token_of(entry)), job.target.token is not None
     arming = arm(armed.pop(chat or "", None), wake, entry.get("scheduler", "cron"), prompt, job.now, woken=woken)
     if chat and arming.held:
@@ -177,8 +178,11 @@ def describe_stop(job: Job, stop: Stop) -> Answer:
         answer["detail"] = job.entry.get("detail") or job.entry.get("reason", "")
     elif stop.reason == "failed":
         answer["failed"] = _failed(job)
-    elif stop.reason == "all_done" and (boxes := job.plan.left_out()):
-        answer["left_out"] = {"count": len(boxes), "lines": [box.line for box in boxes[:_SHOWN]]}
+    elif stop.reason == "all_done":
+        if job.plan.section:
+            answer["section"] = job.plan.section
+        if items := job.plan.left_out():
+            answer["left_out"] = {"count": len(items), "lines": [item.line for item in items[:_SHOWN]]}
     return answer | _counts(job)
 
 
@@ -189,6 +193,8 @@ def _counts(job: Job) -> Answer:
 def end_phase(job: Job, typed: str | None, text: str | None, *, failed: bool, claim: bool) -> Answer:
     """`progress done` and `progress fail`."""
     phase = moves.chosen(job, typed)
+    if job.target.chat and phase.id == job.record.attempt.get("phase") and _run_owns(job):
+        raise UserError(f"`progress run` has taken phase {phase.id} over; leave it to the run, and end your turn")
     _turn_window(job)
     moves.note(job, phase, text)
     verdict = None
@@ -219,4 +225,6 @@ def keep_armed(job: Job) -> Answer:
         _turn_window(job)
         job.window = with_guess(job.window, job.caller.account.agent, job.now, LATER_GUESS)
         decision = decide(job.plan, job.entry, job.record, job.window, job.caller, job.now)
+        if isinstance(decision, Stop) and job.record.claims:
+            decision = None  # a tick that has not been checked yet may be taken back
     return rearm(job, decision) if decision else {"schedule": None}

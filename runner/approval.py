@@ -16,6 +16,7 @@ class Approval:
     titles: dict[str, str] = field(default_factory=dict)  # to know a phase whose id has changed
     every: str = ""
     at_end: bool = False
+    renamed: dict[str, str] = field(default_factory=dict, compare=False)  # new id -> old; from the record
 
 
 class Unapproved(UserError):
@@ -33,10 +34,9 @@ def approve(plan: Plan, every: str, at_end: bool) -> Approval:
 
 
 def _approved_for(phase: Phase, plan: Plan, approval: Approval) -> str:
-    if phase.id in approval.commands:
-        return approval.commands[phase.id]
     moved = (key for key, title in approval.titles.items() if title == phase.title and key not in plan.by_id)
-    return approval.commands.get(next(moved, ""), "")
+    key = phase.id if phase.id in approval.commands else approval.renamed.get(phase.id) or next(moved, "")
+    return approval.commands.get(key, "")
 
 
 def is_unapproved(phase: Phase, plan: Plan, approval: Approval) -> bool:
@@ -58,7 +58,7 @@ def checks_for(phase: Phase, plan: Plan, approval: Approval) -> list[str]:
         raise Unapproved(phase, phase.verify)
     approved = _approved_for(phase, plan, approval)
     own = next((command for command in (approved, phase.verify) if command not in ("", EXEMPT)), "")
-    shared = approved != EXEMPT
+    shared = not approved == phase.verify == EXEMPT
     if approval.at_end:
         shared = all(other.done for other in plan.phases if other is not phase)
     return list(dict.fromkeys(filter(None, (own, approval.every if shared else ""))))

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,8 +31,14 @@ class Verdict(NamedTuple):
 
 
 def run_check(
-    command: str, cwd: Path, extra_env: Mapping[str, str], timeout: float = DEFAULT_TIMEOUT, tree: str = ""
+    command: str,
+    cwd: Path,
+    extra_env: Mapping[str, str],
+    timeout: float = DEFAULT_TIMEOUT,
+    tree: str = "",
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Verdict:
+    """`meanwhile` is called every moment, and may raise to give the check up."""
     # Most phases have no check, and should not pay for these imports.
     import subprocess
     import tempfile
@@ -42,9 +49,10 @@ def run_check(
     with tempfile.TemporaryFile() as output:
         try:
             with child(command, cwd, {**os.environ, **extra_env}, subprocess.DEVNULL, output, tree) as process:
-                code: int | None = process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            code = None
+                while (code := process.poll()) is None and time.monotonic() - began < timeout:
+                    meanwhile()
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(0.2)
         except (OSError, ValueError) as error:
             return Verdict(command, CANNOT_START[0], str(error))
         output.seek(max(output.seek(0, os.SEEK_END) - TAIL_BYTES, 0))

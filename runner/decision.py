@@ -55,7 +55,9 @@ def decide(plan: Plan, entry: Entry, record: Record, window: Window, caller: Cal
         return Stop("all_done")
     if entry["status"] == "done":
         return Stop("closed")
-    if not (pick or holders) or record.failures >= (1 if entry.get("on_failure") == "stop" else 2):
+    # A person who reopens a failed phase by hand ends the run of failures too.
+    failures = record.failures and min(record.failures, plan.counts()[Status.FAILED])
+    if not (pick or holders) or failures >= (1 if entry.get("on_failure") == "stop" else 2):
         return Stop("failed")
     wait = _wait(entry, record, window, caller, now)
     deadline = instant(entry.get("until"))

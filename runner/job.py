@@ -121,7 +121,9 @@ class Job:
 
     @cached_property
     def approval(self) -> Approval:
-        return load_approval(self.path, self.directory, registered=self.session is not None)
+        approval = load_approval(self.path, self.directory, registered=self.session is not None)
+        approval.renamed = self.record.renamed
+        return approval
 
     @cached_property
     def document(self) -> Plan:

@@ -8,14 +8,14 @@ from progressfile.parsers.ids import lookup
 from progressfile.parsers.inline import one_line
 from progressfile.parsers.model import Phase, Status
 from progressfile.parsers.problems import is_placeholder, leaves
-from progressfile.runner.approval import Unapproved
+from progressfile.runner.approval import Unapproved, checks_for
 from progressfile.runner.checks import Verdict
 from progressfile.runner.decision import own_phase
 from progressfile.runner.instants import instant
 from progressfile.runner.job import Job
 from progressfile.runner.registry.entries import set_status, stopped_by_itself
 from progressfile.runner.states import Event, move
-from progressfile.runner.text import brief
+from progressfile.runner.text import brief, count
 
 ATTEMPTS = 3
 
@@ -45,6 +45,7 @@ def start(job: Job, phase: Phase) -> None:
         job.set_status(phase, move(phase, Event.START))
         job.log("started", phase)
     job.record.claims[phase.id] = job.caller.worker
+    job.record.places[phase.id] = job.plan.phases.index(phase)
 
 
 def note(job: Job, phase: Phase, text: str | None) -> None:
@@ -67,11 +68,13 @@ def finish(job: Job, phase: Phase, attempts: int | None = ATTEMPTS) -> Verdict |
     """
     if is_placeholder(phase) and not phase.done:
         raise UserError(f"phase {phase.id} is still a placeholder; fill it with `progress add`", line=phase.line)
-    if phase.done and not _unsettled(job, phase):
+    checked = phase.id in job.record.checked or not checks_for(phase, job.plan, job.approval)
+    if phase.done and checked and not _unsettled(job, phase):
         job.set_status(phase, Status.DONE)  # steps and copies may lag behind a tick made by hand
         return None
     verdict = job.failed_check(phase)
     if not verdict:
+        job.record.checked += [] if checked else [phase.id]
         _end(job, phase, move(phase, Event.FINISH))
         return None
     job.log("check_failed", phase, text=str(verdict))
@@ -87,7 +90,7 @@ def finish(job: Job, phase: Phase, attempts: int | None = ATTEMPTS) -> Verdict |
 def _reopen(job: Job, phase: Phase) -> None:
     """Take back a "done" that has not been earned."""
     record = job.record
-    in_passing = phase.done and phase.id not in record.claims
+    in_passing = phase.done and phase.id not in record.claims and record.watching
     job.set_status(phase, Status.PENDING if in_passing else Status.IN_PROGRESS)
     if not in_passing:
         record.claims.setdefault(phase.id, job.caller.worker)
@@ -101,7 +104,9 @@ def setback(job: Job, phase: Phase, reason: str, attempts: int | None) -> None:
         return
     record.attempts[phase.id] = tries = record.attempts.get(phase.id, 0) + 1
     if tries >= attempts:
-        note(job, phase, f"failed after {tries} attempt{'s' * (tries > 1)}: {brief(reason, 200)}")
+        # Without the output that follows the first line: it may hold secrets, and plans get committed.
+        cause = brief(reason.partition(":\n")[0], 200)
+        note(job, phase, f"failed after {count(tries, 'attempt')}: {cause}")
         fail(job, phase)
 
 
@@ -116,15 +121,17 @@ def _end(job: Job, phase: Phase, status: Status) -> None:
     job.set_status(phase, status)
     job.log(status.value, phase, text=phase.notes[-500:] if status is Status.FAILED else "")
     record.failures = record.failures + 1 if status is Status.FAILED else 0
-    record.ended_in_window = True
-    if job.caller.margin is not None:
+    # Between a reset and its wake-up, the phase that ends is still the old window's.
+    reset, wake = instant(record.wake_reset), instant(job.entry.get("next_wake_at"))
+    record.ended_in_window = not (reset and wake and reset <= job.now < wake)
+    if job.caller.margin is not None and record.commits:
         record.uncommitted.append(phase.id)
     _forget(job, phase)
 
 
 def _forget(job: Job, phase: Phase) -> None:
     record = job.record
-    for table in (record.claims, record.attempts, record.setbacks, record.reported):
+    for table in (record.claims, record.places, record.attempts, record.setbacks, record.reported):
         table.pop(phase.id, None)
     if record.watching and phase.done:
         record.done_before.append(phase.id)
@@ -151,24 +158,36 @@ def settle(job: Job, attempts: int | None = ATTEMPTS) -> None:
                 _reopen(job, phase)  # the decision will say what is needed
         elif claimed and phase.status is Status.PENDING:
             del record.claims[phase.id]
-    record.watching, record.done_before = False, []
+    record.watching, record.done_before, record.reported = False, [], {}
     if job.needs_second_look():
         job.refresh()
 
 
 def follow_renames(job: Job) -> None:
-    """A claimed phase gets a new id when its title is edited. Its in_progress marker gives it away."""
-    record, plan = job.record, job.plan
-    for key in [key for key in record.claims if key not in plan.by_id]:
-        unheld = (phase for phase in plan.phases if phase.id not in record.claims)
-        marked = [p for p in unheld if any(marker.status is Status.IN_PROGRESS for marker in p.markers)]
-        found = lookup(plan, key)
-        if len(found) != 1 and len(found := marked) != 1:
-            continue  # gone, or outside the section that is being read
-        tables: tuple[dict[str, Any], ...] = (record.claims, record.attempts, record.reported, record.notes)
-        for table in tables:
-            if key in table:
-                table[found[0].id] = table.pop(key)
+    """A claimed phase gets a new id when its title is edited. One that is gone loses its claim."""
+    record = job.record
+    # A caller that reads the plan in another way has other ids, and cannot tell.
+    own_reading = not (job.target.section or job.target.by)
+    for key in [key for key in record.claims if key not in job.plan.by_id]:
+        if phase := _successor(job, key):
+            tables: tuple[dict[str, Any], ...] = (record.claims, record.places, record.attempts, record.reported)
+            for table in (table for table in (*tables, record.notes) if key in table):
+                table[phase.id] = table.pop(key)
+            record.renamed[phase.id] = record.renamed.pop(key, key)
+        elif own_reading:
+            del record.claims[key]
+            job.log("lost", phase=key)
+
+
+def _successor(job: Job, key: str) -> Phase | None:
+    """By its old id, else by its in_progress marker, else as the ticked line that stands where it stood."""
+    record, phases = job.record, job.plan.phases
+    place = record.places.get(key, len(phases))
+    marked = [phase for phase in phases if any(marker.status is Status.IN_PROGRESS for marker in phase.markers)]
+    for found in (lookup(job.plan, key), marked, [phase for phase in phases[place : place + 1] if phase.done]):
+        if len(unheld := [phase for phase in found if phase.id not in record.claims]) == 1:
+            return unheld[0]
+    return None
 
 
 def retry(job: Job, typed: str | None) -> list[Phase]:
@@ -178,6 +197,8 @@ def retry(job: Job, typed: str | None) -> list[Phase]:
         job.set_status(phase, move(phase, Event.RETRY))
         job.log("retried", phase)
         _forget(job, phase)
+    job.record.checked = sorted(set(job.record.checked) - {phase.id for phase in phases})
+    job.record.failures = 0
     job.refresh()
     revive(job)
     return phases
@@ -198,8 +219,8 @@ def add(job: Job, title: str, after: str | None = None, needs: Sequence[str] = (
 def revive(job: Job, *, by_person: bool = False) -> None:
     """Make an entry that stopped by itself active again. A person's pause takes a person to end."""
     entry, record = job.entry, job.record
-    record.failures = 0
     if by_person or stopped_by_itself(entry):
+        record.failures = 0
         deadline = instant(entry.get("until"))
         if deadline and (deadline <= job.now or entry.get("reason") == "deadline"):
             del entry["until"]

@@ -16,6 +16,7 @@ from progressfile.runner.instants import iso
 from progressfile.runner.job import Job
 from progressfile.runner.registry.approvals import approvals_path
 from progressfile.runner.registry.entries import Entry, plan_of, same_file, session_id
+from progressfile.runner.registry.ownership import run_is_alive
 from progressfile.runner.registry.paths import audit
 from progressfile.runner.registry.records import load_record, save_record
 from progressfile.runner.registry.runs import run_path
@@ -71,6 +72,8 @@ def bind(job: Job, task: str, plan: Path, options: dict[str, Any]) -> Entry | No
     session = session_id(directory)
     kept = {"armed"}  # so that the chat is told to cancel them
     if old and same_file(plan_of(old), plan):
+        if run_is_alive(plan, load_record(plan)):
+            raise UserError("a run is working on this plan; see `progress status`, or `progress pause` it", file=plan)
         kept |= {"section", "by"}
     elif old:
         record = load_record(plan_of(old))

@@ -105,10 +105,11 @@ def stop_reason(answer: Answer, flags: str = "") -> str:
     if reason == "not_registered":
         return f"no plan is registered here, or this wake-up's task was replaced. For the owner: {answer['hint']}."
     if reason == "all_done":
-        text = f"all {count(sum(answer['counts'].values()), 'phase')} done."
+        part = f' in the section "{answer["section"]}"' if "section" in answer else ""
+        text = f"all {count(sum(answer['counts'].values()), 'phase')}{part} done."
         if left := answer.get("left_out"):
             lines = ", ".join(map(str, left["lines"])) + (", …" if left["count"] > len(left["lines"]) else "")
-            text += f" Open boxes that are not phases remain on lines {lines}; `progress check{flags}` says why."
+            text += f" Open items that are not phases remain on lines {lines}; `progress check{flags}` says why."
         return text
     if reason == "failed":
         return f"phases have failed: {_failed(answer)}. The owner goes on with `progress retry{flags}`."

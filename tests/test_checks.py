@@ -42,13 +42,45 @@ def test_a_claimed_phase_ticked_by_hand_is_checked(claimed, edit):
     assert "- [ ] Phase 1: a | Status: **in_progress**" in claimed.text()
 
 
-def test_rewording_a_ticked_phase_is_no_way_around(desk):
-    desk.write("- [ ] Paint\n")
+@pytest.mark.parametrize("rest", ["", " | Status: **in_progress**"])
+def test_rewording_a_ticked_phase_is_no_way_around(desk, rest):
+    desk.write("- [ ] Paint | Verify: `false`\n")
     desk.ok("register")
-    desk.ok("trust", "--verify", "false")
+    desk.ok("trust")
     desk.ok("next")
-    desk.edit("[ ] Paint", "[x] Paint, twice")
+    desk.write(f"- [x] Paint, twice{rest}\n")
     assert desk.json("next")["phase"]["title"] == "Paint, twice"
+
+
+def test_done_checks_a_box_that_was_ticked_first_but_only_once(desk):
+    desk.start(f"a | {CHECK}", "b")
+    desk.ok("trust")
+    desk.edit("[ ]", "[x]")
+    assert call("done", 1).code == 1 and desk.statuses()[0] == "in_progress"
+    (desk.project / "made").touch()
+    desk.ok("done", 1)
+    (desk.project / "made").unlink()
+    assert desk.json("done", 1)["ended"]["status"] == "done"
+
+
+def test_an_exemption_lasts_only_while_the_plan_says_so(desk):
+    desk.start("a | Verify: none")
+    desk.ok("trust", "--verify", "false")
+    desk.edit(" | Verify: none", "")
+    assert call("done", 1).code == 1
+
+
+def test_a_check_that_would_never_run_is_pointed_out(desk):
+    desk.write("## Phase 1: a\n- [ ] T001 b | Verify: `false`\n\n**Verify:** `true`\n")
+    assert "only a phase can have a Verify" in desk.error("done", 1, "--file", desk.plan, "--by", "heading")
+    assert ":4: note: this Verify is only text" in desk.ok("check", "--file", desk.plan)
+
+
+def test_a_checks_output_stays_out_of_the_plan(desk):
+    desk.start("a")
+    desk.ok("trust", "--verify", "echo $((6 * 7)); false")
+    assert all("42" in call("done", 1).err for _ in range(3))
+    assert desk.statuses() == ["failed"] and "42" not in desk.text()
 
 
 @pytest.mark.parametrize("instead", ["", " | Verify: none"])

@@ -170,3 +170,18 @@ def test_peek_changes_nothing(chat):
     before = chat.files()
     assert verdict(chat.json("next", "--peek")) == ("work", "1")
     assert chat.files() == before
+
+
+def test_under_pace_window_a_phase_that_ends_just_after_the_reset_loses_no_window(desk):
+    desk.start("a", "b", options=["--pace", "window", "--reset", "14:00"])
+    desk.ok("next")
+    desk.clock.advance(hours=2, minutes=1)
+    assert verdict(desk.json("done", 1, "--next")) == ("work", "2")
+
+
+def test_reopening_by_hand_ends_a_run_of_failures(desk):
+    desk.start("a", "b")
+    for key in "12":
+        desk.ok("fail", key, "--file", desk.plan)
+    desk.edit("failed", "pending")
+    assert verdict(desk.json("next", "--file", desk.plan)) == ("work", "1")

@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from support import FIXTURES, PROGRESS
+from support import FIXTURES, PROGRESS, native
 from support.desk import eventually, is_running, lines_of
 from support.night import AGENT, QUICK_DONE, limit
 
@@ -36,9 +36,9 @@ def bare_tick(desk):
 @pytest.fixture
 def waiting(live, live_night):
     """A detached run that is waiting out a limit."""
-    live.start("a")
+    live.write(native("a"))
     live_night.script(limit(time.time() + 3600), [QUICK_DONE])
-    assert "has started" in live.ok("run", "--detach", "--agent-cmd", AGENT, "--notify", "cat >> ../notices")
+    assert "has started" in live.ok("run", live.plan, "--detach", "--agent-cmd", AGENT, "--notify", "cat >> ../notices")
     assert live.json("status")["run_alive"]
     eventually(lambda: live.events("waiting"))
     return live
@@ -118,7 +118,7 @@ def test_ticks_at_the_same_moment_restart_one_run(waiting, live_night):
     assert "".join(tick.communicate()[0] for tick in [bare_tick(waiting) for _ in range(4)]).count("restarted") == 1
     waiting.ok("window", "clear")
     eventually(lambda: lines_of(waiting.root / "notices"))
-    assert lines_of(waiting.root / "notices") == ["job is finished: all 1 phase done."]
+    assert lines_of(waiting.root / "notices") == ["project-task is finished: all 1 phase done."]
     assert live_night.calls[1]["env"]["PATH"] == live_night.calls[0]["env"]["PATH"]
 
 
@@ -130,7 +130,9 @@ def test_tick_restarts_after_a_shutdown_but_not_after_a_person(waiting, number, 
 
 
 def test_tick_leaves_a_plan_that_a_chat_has_taken_over(waiting):
+    assert "a run is working" in waiting.error("register")
     kill_run(waiting)
+    waiting.ok("window", "clear")
     waiting.ok("next")
     assert waiting.json("tick")["runs"] == {}
 
@@ -145,3 +147,24 @@ def test_a_run_that_keeps_dying_is_paused(waiting):
 def test_the_demo_runs_to_its_end(live):
     done = subprocess.run([sys.executable, FIXTURES / "demo/demo.py"], capture_output=True, text=True)
     assert done.returncode == 0 and "met a usage limit" in done.stdout and "refused by its check" in done.stdout
+
+
+def test_notes_are_saved_at_once_and_pause_ends_a_killed_runs_agent(live, live_night):
+    live.start("a")
+    live_night.script([["sh", "progress note half"], ["sleep", 300]])
+    live.ok("run", "--detach", "--agent-cmd", AGENT)
+    eventually(lambda: "Notes: half" in live.text())
+    kill_run(live)
+    live.ok("pause")
+    eventually(lambda: not is_running(live_night.calls[0]["pid"]))
+
+
+def test_pause_gives_a_check_up_and_the_next_run_does_it_again(live, live_night):
+    live.start("a")
+    live_night.script([["sh", "touch slow"], QUICK_DONE])
+    run = live.spawn("run", "--agent-cmd", AGENT, "--verify", "if rm slow; then touch checking; sleep 300; fi")
+    eventually((live.project / "checking").exists)
+    live.ok("pause")
+    run.communicate(timeout=20)
+    assert run.returncode == 3 and live.statuses() == ["in_progress"]
+    assert live_night.run().code == 0 and len(live_night.calls) == 1

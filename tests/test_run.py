@@ -286,7 +286,11 @@ def test_commit(desk, night):
     (desk.project / "mine").unlink()
     fail = ["sh", "touch 2; progress fail"]
     night.script([["sh", "touch 1"], QUICK_DONE], [fail], [["sh", "touch 3"], ["exit", 127]], [QUICK_DONE])
-    assert [night.run("--commit").code for _ in range(2)] == [3, 3]
+    assert night.run("--commit").code == 3
+    (desk.project / "mine").touch()
+    assert "mine: --commit" in night.run("--commit").err
+    (desk.project / "mine").unlink()
+    assert night.run("--commit").code == 3
     assert git("log", "--format=%s").splitlines() == ["Phase 3: c", "FAILED, unfinished: Phase 2: b", "Phase 1: a"]
     assert git("status", "--porcelain") == "" and len(desk.json("report")["commits"]) == 3
 
@@ -323,3 +327,63 @@ def test_a_plan_that_the_agent_destroys_pauses_and_notifies(desk, night):
     desk.start("a")
     night.script([["sh", "rm PROGRESS.md"], QUICK_DONE])
     assert night.run(*NOTIFY).code == 1 and "no such plan" in notices(desk)[0] and desk.entry()["status"] == "paused"
+
+
+def test_a_plan_that_is_away_during_a_wait_does_not_end_the_night(desk, night):
+    desk.start("a")
+    night.script([QUICK_DONE])
+    text, back = desk.text(), night.after(minutes=30)
+    desk.clock.on_sleep = lambda: desk.write(text if desk.clock.now().timestamp() > back else "")
+    assert night.run("--start", "1h").code == 0
+
+
+def test_a_status_that_the_agent_invents_costs_an_attempt_and_not_the_night(desk, night):
+    desk.start("a")
+    night.script([["sh", "sed -i s/in_progress/skipped/ PROGRESS.md"]], [QUICK_DONE])
+    assert night.run().code == 0 and attempts(desk) == [("1", 1), ("1", 2)]
+
+
+def test_an_agent_that_deletes_the_last_phase_has_not_finished_the_plan(desk, night):
+    desk.start("a", "b")
+    night.script([QUICK_DONE], [["sh", "sed -i '/Phase 2/d' PROGRESS.md"], QUICK_DONE])
+    result = night.run()
+    assert result.code == 3 and "went missing" in result.out
+
+
+def test_adding_phases_does_not_hide_a_run_of_failures(desk, night):
+    desk.start("a")
+    night.script([["sh", "progress add again; progress fail"]])
+    assert night.run().code == 3 and len(night.calls) == 2
+
+
+def test_a_report_does_not_outlive_its_attempt(desk, night):
+    desk.start("a")
+    night.script([["sh", "progress retry 1"], QUICK_DONE], [["exit", 1]])
+    assert night.run("--attempts", 1).code == 3 and desk.statuses() == ["failed"]
+
+
+def test_a_new_verify_is_for_every_phase_again(desk, night):
+    desk.start("a", "b")
+    desk.ok("trust", "--verify", "true", "--verify-at", "end")
+    night.script([QUICK_DONE])
+    assert night.run("--verify", "false", "--attempts", 1).code == 3 and desk.statuses() == ["failed"] * 2
+
+
+def test_a_limit_that_outlasts_its_reset_is_not_tomorrows(desk, night):
+    desk.start("a")
+    night.script(*[[["print", "You've hit your 5-hour limit · resets 1pm"], ["exit", 1]]] * 8, [QUICK_DONE])
+    assert night.run().code == 0 and night.starts()[-1] == "13:45:45"
+
+
+def test_a_limit_in_codexs_words_does_not_hold_claude_back(desk, night):
+    desk.start("a")
+    night.script([["print", "You’ve hit your usage limit. Try again in 5 days."], ["exit", 1]])
+    assert night.run("--until", "1h").code == 3 and len(night.calls) == 1
+    desk.ok("resume")
+    assert desk.json("next")["action"] == "work"
+
+
+def test_paid_overage_with_no_reset_is_not_tried_again_for_a_window(desk, night):
+    desk.start("a")
+    night.script([["print", '{"type": "rate_limit_event", "rate_limit_info": {"isUsingOverage": true}}']], [QUICK_DONE])
+    assert night.run("--agent", "claude").code == 0 and night.starts() == ["12:00:00", "17:00:15"]

@@ -49,6 +49,7 @@ class Adapter(ABC):
         self.conversation = ""
         self.activity = ""
         self.limits: dict[str, Limit] = {}  # by type
+        self.account = ""  # whose limit it met, if the message says so
         self.tokens = 0
         self.worked = False  # a request got through
         self.edited = False
@@ -75,6 +76,7 @@ class Adapter(ABC):
         found = parse_limit(text, now)
         if not found:
             return None
+        self.account = found.agent if found.agent == "codex" else ""
         if found.reset:
             self.limits[found.kind] = spent(found.reset)
         elif found.kind == "spend":

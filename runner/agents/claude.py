@@ -6,7 +6,7 @@ from typing import Any
 
 from progressfile.runner.agents.base import EventAdapter, Kind, Outcome, Request
 from progressfile.runner.allowed import ALLOW_RULES
-from progressfile.runner.quota import FIVE_HOUR, Limit, spent
+from progressfile.runner.quota import FIVE_HOUR, WINDOW, Limit, spent
 from progressfile.runner.text import brief
 
 _EDITING_TOOLS = ("Edit", "Write", "NotebookEdit")
@@ -54,7 +54,7 @@ class Claude(EventAdapter):
         if kind == "system" and event.get("subtype") == "init":
             self.conversation = str(event["session_id"])
         elif kind == "system" and event.get("subtype") == "api_retry":
-            self._on_retry(event)
+            self._on_retry(event, now)
         elif kind == "rate_limit_event":
             self._on_limits(event["rate_limit_info"])
         elif kind == "assistant":
@@ -69,11 +69,12 @@ class Claude(EventAdapter):
             for denial in event.get("permission_denials", ()):
                 self.denied.append(brief(f"{denial['tool_name']}: {_subject(denial.get('tool_input', {}))}", 200))
 
-    def _on_retry(self, event: dict[str, Any]) -> None:
+    def _on_retry(self, event: dict[str, Any], now: datetime) -> None:
         self.activity = f"retrying after an API error ({event.get('error_status')})"
         # With the retry watchdog in its settings the client would sit the limit out, unseen by other runs.
         if reset := (event.get("usage_limit") or {}).get("resets_at"):
-            self.limits[FIVE_HOUR] = spent(datetime.fromtimestamp(reset, UTC))
+            limit = spent(datetime.fromtimestamp(reset, UTC))
+            self.limits[FIVE_HOUR if limit.reset - now <= WINDOW else "seven_day"] = limit
             self.abort = Outcome(Kind.LIMIT, "usage limit reached")
 
     def _on_message(self, event: dict[str, Any]) -> None:

@@ -28,4 +28,4 @@ class Command(Adapter):
             return limit
         if code in CANNOT_START:
             return Outcome(Kind.BLOCKED, f"the agent cannot start: {self.last_words()}; correct --agent-cmd")
-        return Outcome(Kind.ENDED, f"the agent exited {code}: {self.last_words()}")
+        return Outcome(Kind.ENDED, f"the agent exited {code}:\n{self.last_words()}")

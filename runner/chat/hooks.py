@@ -67,7 +67,7 @@ def _hold(job: Job, decision: Decision, crons: list[Payload] | None) -> list[str
     idle = record.idle_stops if record.idle_state == state else 0
     if idle >= MAX_IDLE_STOPS:
         return []
-    armed = job.entry.get("armed", {})
+    armed = job.entry.get("armed") or {}
     ours = [cron for cron in crons or () if f"--session {job.session} " in str(cron.get("prompt"))]
     if crons is not None and not ours:
         armed.pop(job.target.chat or "", None)

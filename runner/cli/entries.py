@@ -1,6 +1,7 @@
 """pause, resume, remove and prompt. They change the entry, never the plan."""
 
 import shutil
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +11,7 @@ from progressfile.runner.cli.common import Json, Session, emit, target
 from progressfile.runner.decision import Stop
 from progressfile.runner.job import Job, look, transact
 from progressfile.runner.registry.entries import plan_of, set_status, token_of
-from progressfile.runner.registry.ownership import run_is_alive
+from progressfile.runner.registry.ownership import end_survivors, run_is_alive
 from progressfile.runner.registry.paths import plan_folder
 from progressfile.runner.registry.runs import run_path
 from progressfile.runner.schedule import resume_prompt
@@ -21,6 +22,14 @@ def _about(job: Job) -> dict[str, Any]:
     return {"session": job.session, "task": job.entry["task_name"], "status": job.entry["status"]}
 
 
+def _stop(session: str | None, action: Callable[[Job], dict[str, Any]]) -> dict[str, Any]:
+    """A live run ends its agent itself; the agent of a killed one is ours to end."""
+    job, answer = transact(target(session), lambda job: (job, action(job)))
+    if not run_is_alive(job.path, job.record):
+        end_survivors(job.path, job.record)
+    return answer
+
+
 def pause_(session: Session = None, as_json: Json = False) -> None:
     """Stop handing out phases, and end a run, until `progress resume`."""
 
@@ -29,7 +38,7 @@ def pause_(session: Session = None, as_json: Json = False) -> None:
         job.log("paused")
         return _about(job) | answers.rearm(job, Stop("paused"))
 
-    answer = transact(target(session), pause)
+    answer = _stop(session, pause)
     emit(answer, as_json, lambda: [f"Paused {answer['task']}; `progress resume` goes on.", *wake_up_lines(answer)])
 
 
@@ -66,7 +75,7 @@ def remove_(
         registration.remove(job)
         return answer | {"status": "removed", "removed": [job.session], "file": str(job.path)}
 
-    answer = transact(target(session), remove)
+    answer = _stop(session, remove)
     return emit(answer, as_json, lambda: [f"Removed {answer['task']}; {answer['file']} stays.", *wake_up_lines(answer)])
 
 

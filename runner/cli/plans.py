@@ -110,9 +110,7 @@ def _reading_lines(result: dict[str, Any]) -> list[str]:
     for box in result["left_out"]:
         reasons[box["reason"]].append(str(box["line"]))
     for reason, rows in reasons.items():
-        lines.append(
-            f"Left out ({reason}): open box{'es on lines' if rows[1:] else ' on line'} {brief(', '.join(rows), 200)}"
-        )
+        lines.append(f"Left out ({reason}): line{'s' * (len(rows) > 1)} {brief(', '.join(rows), 200)}")
     for problem in result["problems"]:
         place = f"{result['file']}:{problem['line']}" if problem["line"] else result["file"]
         lines.append(f"{place}: {'' if problem['blocking'] else 'note: '}{problem['message']}")

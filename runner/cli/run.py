@@ -110,10 +110,10 @@ def run_(
     _prepare(job, plan, settings)
     preflight.refuse_if_unfit(job, options)
     at_end = None if verify_at is None else verify_at == "end"
-    job.approval = preflight.wanted_approval(job, verify, at_end, trusted=trust)
+    job.approval = preflight.wanted_approval(job, verify, at_end, checks=trust, exemptions=trust)
     if not dry_run and (pending := preflight.pending_checks(job)):
         _ask_for_trust(pending)
-        job.approval = preflight.wanted_approval(job, verify, at_end, trusted=True)
+        job.approval = preflight.wanted_approval(job, verify, at_end, checks=True, exemptions=False)
     with interruptible():
         summary = preflight.summary(job, options)
     lines = [f"{name + ':':<11}{text}" for name, text in summary.items()]

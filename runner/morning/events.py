@@ -15,6 +15,7 @@ _LINES = {
     "failed": "phase {phase} failed{text}",
     "check_failed": "phase {phase} refused by its check{text}",
     "note": "phase {phase} note{text}",
+    "lost": "phase {phase} is no longer in the plan",
     "retried": "phase {phase} reopened",
     "added": "phase {phase} added: {title}",
     "waiting": "waiting until {until} ({reason})",

@@ -18,8 +18,9 @@ from progressfile.runner.night.brief import write_brief
 from progressfile.runner.night.logs import new_log
 from progressfile.runner.night.options import Options
 from progressfile.runner.night.supervise import Attempt
-from progressfile.runner.quota import FIVE_HOUR, UNDATED, current, exhausted_until, merge, spent
+from progressfile.runner.quota import FIVE_HOUR, UNDATED, WINDOW, Limit, current, exhausted_until, merge, spent
 from progressfile.runner.registry.entries import set_status
+from progressfile.runner.schedule import MINUTE
 
 FIRST_BACKOFF, LONGEST_BACKOFF, GIVE_UP_AFTER = 30, 15 * 60, 6 * 3600
 _CONVERSATION_ID = re.compile(r"\w[\w-]*")
@@ -37,7 +38,7 @@ def begin(job: Job, phase: Phase, options: Options, folder: Path) -> Attempt:
     log = new_log(job.path, phase.id, job.now)
     record.attempt = {"phase": phase.id, "reports": str(folder)}
     record.watching, record.done_before = True, [other.id for other in job.plan.phases if other.done]
-    record.retry_at, record.at_work = "", options.commit
+    record.retry_at, record.attempted = "", options.commit
     job.log("attempt", phase, number=record.attempts.get(phase.id, 0) + 1, resumed=bool(conversation), log=str(log))
     env = {**phase_env(phase), SESSION_VARIABLE: job.session or ""}
     return Attempt(phase.id, options.adapter(request), brief, job.directory, env, log)
@@ -51,13 +52,22 @@ def remember_conversation(job: Job, attempt: Attempt, options: Options) -> None:
 def learn(job: Job, attempt: Attempt, outcome: Outcome, options: Options) -> None:
     """What the stream has shown. It needs no plan, and other runs get it before any check starts."""
     adapter = attempt.adapter
+    agent = job.caller.account.agent
     for kind, limit in adapter.limits.items():
-        limit = limit._replace(found_with=options.model if limit.used == 100 else "")
-        job.window = merge(job.window, (options.agent, kind), limit, job.now)
+        # A limit that outlasts its reset keeps naming that time of day, which would be read as tomorrow's.
+        old = job.window.get((agent, kind))
+        if not (old and kind == FIVE_HOUR and abs(limit.reset - old.reset - timedelta(days=1)) < 2 * MINUTE):
+            limit = limit._replace(found_with=options.model if limit.used == 100 else "")
+            job.window = merge(job.window, (agent, kind), limit, job.now)
+    if outcome.kind is Kind.OVERAGE and not exhausted_until(job.window, job.caller.account, 0, job.now):
+        # Each try would cost money, so there is no trying before the window can have reset.
+        known = current(job.window, agent, job.now)
+        reset = known.reset if known else job.now.replace(microsecond=0) + WINDOW
+        job.window = merge(job.window, (agent, UNDATED), Limit(reset, used=100), job.now)
     remember_conversation(job, attempt, options)
     if outcome.kind in (Kind.ENDED, Kind.TIMEOUT, Kind.GONE):
         job.record.conversation = {}
-    quota = current(job.window, options.agent, job.now, FIVE_HOUR)
+    quota = current(job.window, agent, job.now)
     facts = {"outcome": outcome.kind, "text": outcome.detail, "tokens": adapter.tokens, "used": quota and quota.used}
     job.log("attempt_ended", None, phase=attempt.phase, **facts)
     _back_off(job, outcome, adapter)
@@ -85,21 +95,34 @@ def _back_off(job: Job, outcome: Outcome, adapter: Adapter) -> None:
         job.window = merge(job.window, (caller.account.agent, UNDATED), shared, job.now)
 
 
-def take_reports(job: Job) -> bool:
-    """Move what the agent said into the plan and the record. Returns whether it said anything."""
-    attempt, job.record.attempt = job.record.attempt, {}
-    said = reports.receive(Path(attempt["reports"])) if attempt else []
-    for report in said:
+def take_reports(job: Job, *, final: bool = True) -> bool:
+    """Move what the agent has said into the plan and the record. Returns whether it said anything."""
+    attempt = job.record.attempt
+    if not attempt:
+        return False
+    said, own = reports.receive(Path(attempt["reports"])), attempt["phase"]
+    if final:
+        _restore_status(job, own)
+    for number, report in enumerate(said):
         with suppress(UserError):  # `progress` has checked it, but the plan may have changed since
-            _take_report(job, report, attempt["phase"])
+            if report.get("say") != "add" and number >= attempt.get("taken", 0):
+                _take_report(job, report, own)
+            elif report.get("say") == "add" and final:
+                moves.add(job, report.get("text", ""), report.get("after"), report.get("needs", "").split())
+    job.record.attempt = {} if final else attempt | {"taken": len(said)}
     return bool(said)
+
+
+def _restore_status(job: Job, own: str) -> None:
+    """A word of the agent's own invention in its phase's status would stop the whole plan."""
+    phase = job.document.by_id.get(own)
+    if phase and not phase.done and any(marker.status is None for marker in phase.markers):
+        job.set_status(phase, Status.IN_PROGRESS)
+        job.refresh()
 
 
 def _take_report(job: Job, report: reports.Report, own: str) -> None:
     say, text = report.get("say"), report.get("text", "")
-    if say == "add":
-        moves.add(job, text, report.get("after"), report.get("needs", "").split())
-        return
     key = report.get("phase") or own
     if say in (Status.DONE, Status.FAILED) and key == own:
         job.record.reported[own] = say
@@ -111,23 +134,27 @@ def conclude(job: Job, attempt: Attempt, outcome: Outcome, options: Options, *, 
     """Check what the agent claims, and count the attempt if it was the agent's to lose."""
     counts = outcome.kind in (Kind.ENDED, Kind.TIMEOUT)
     moves.follow_renames(job)
-    own = [key for key, worker in job.record.claims.items() if worker == job.caller.worker and key in job.plan.by_id]
-    key = attempt.phase if attempt.phase in own or not own else own[0]
+    record = job.record
+    key = next((new for new, old in record.renamed.items() if old == attempt.phase), attempt.phase)
     phase = job.plan.by_id.get(key)
-    left_open = key in own and phase and key not in job.record.reported and not phase.done
+    left_open = key in record.claims and phase and key not in record.reported and not phase.done
     moves.settle(job, options.attempts if counts else None)
-    phase = job.plan.by_id.get(key)
-    if outcome.kind is Kind.BLOCKED and not all(other.done for other in job.plan.phases):
+    phase, finished = job.plan.by_id.get(key), all(other.done for other in job.plan.phases)
+    denied = "; ".join(dict.fromkeys(attempt.adapter.denied[:3]))
+    if outcome.kind is Kind.BLOCKED and not finished:
         pause(job, "agent", outcome.detail)
+    elif finished and not phase:
+        pause(job, "lost", f"phase {key} went missing from the plan while its agent worked, and was never checked")
+    elif denied and phase and phase.status is Status.FAILED:
+        moves.note(job, phase, f"it was denied {denied} (see `progress run --allow`)")
     if not (counts and left_open and phase) or phase.status is Status.FAILED:
         return
-    denied = "; ".join(dict.fromkeys(attempt.adapter.denied[:3]))
     if denied and not (spoke or attempt.adapter.edited):
         pause(job, "denied", f"the agent was denied {denied}; permit it with `progress run --allow CMD`")
         return
     moves.start(job, phase)  # an agent that sets its phase back to pending has used an attempt all the same
     reason = outcome.detail or "the agent ended its turn without `progress done`"
-    moves.setback(job, phase, reason + (f" (denied: {denied})" if denied else ""), options.attempts)
+    moves.setback(job, phase, (f"it was denied {denied}, and " if denied else "") + reason, options.attempts)
 
 
 def pause(job: Job, reason: str, detail: str) -> None:

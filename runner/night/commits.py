@@ -35,10 +35,11 @@ def changes(directory: Path) -> list[Path]:
     return [top / line[3:] for line in listed.split("\0") if line]
 
 
-def require_ready(directory: Path, plan: Path, *, mid_phase: bool) -> None:
-    """`mid_phase`: an earlier run was stopped at work, so the changes are its agent's."""
-    others = [path for path in changes(directory) if os.path.realpath(path) != os.path.realpath(plan)]
-    if others and not mid_phase:
+def require_ready(directory: Path, plan: Path, own: list[str] | None) -> None:
+    """`own` are the files that an earlier run's agent left changed; None if that run was killed at work."""
+    allowed = {os.path.realpath(path) for path in (plan, *(own or ()))}
+    others = [path for path in changes(directory) if os.path.realpath(path) not in allowed]
+    if others and own is not None:
         message = "--commit would sweep this change into a phase's commit; commit or stash it first"
         raise UserError(message, file=others[0])
     _git(directory, "var", "GIT_COMMITTER_IDENT")

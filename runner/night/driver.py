@@ -23,10 +23,10 @@ from progressfile.runner.night.notify import notify
 from progressfile.runner.night.options import Options
 from progressfile.runner.night.supervise import Attempt, Watcher, launcher_folder, supervise
 from progressfile.runner.night.views import View
-from progressfile.runner.processes import Interrupted, end_tree, started_at
+from progressfile.runner.processes import Interrupted, started_at
 from progressfile.runner.quota import current
 from progressfile.runner.registry.entries import registry_path, set_status
-from progressfile.runner.registry.ownership import owning, surviving_leader, tree_name
+from progressfile.runner.registry.ownership import end_survivors, owning, tree_name
 from progressfile.runner.registry.records import record_path
 from progressfile.runner.registry.window import window_path
 from progressfile.runner.registry.writing import explain
@@ -36,6 +36,10 @@ from progressfile.runner.wording import stop_reason
 T = TypeVar("T")
 LONG_WAIT = timedelta(hours=6)
 Supervisor = Callable[[Attempt, Options, Clock, Watcher], Outcome]
+
+
+class _Unwanted(Exception):
+    """The entry was paused or removed during a check. The claim stays, so the check will run again."""
 
 
 def _stamp(*paths: Path) -> list[object]:
@@ -59,15 +63,20 @@ class Driver:
         self.entry, self.path, self.directory = job.entry, job.path, job.directory
         # The books must be kept even after the entry has been removed.
         self._books = self.target._replace(keep=job.entry)
+        self._until: datetime | None = None  # of the last wait
+        self._registry_seen: object = None
+        self._wanted = True
 
     def run(self) -> answers.Answer:
         """Returns the stop that ended it."""
         with owning(self.path):
             try:
-                self._take_over()
-                while not (stop := self._turn()):
-                    pass
-                return stop
+                with suppress(_Unwanted):
+                    self._take_over()
+                while True:
+                    with suppress(_Unwanted):
+                        if stop := self._turn():
+                            return stop
             except Interrupted as signal:
                 with suppress(UserError):
                     self._once(self._books, partial(self._interrupted, number=signal.number))
@@ -105,7 +114,20 @@ class Driver:
 
     def _check(self, command: str, directory: Path, env: Mapping[str, str]) -> Verdict:
         self.view.doing(f"check: {command}")
-        return run_check(command, directory, env, self.options.timeout, tree_name(self.path))
+
+        def meanwhile() -> None:
+            if not self._is_wanted():
+                raise _Unwanted
+
+        return run_check(command, directory, env, self.options.timeout, tree_name(self.path), meanwhile)
+
+    def _is_wanted(self) -> bool:
+        """False after `pause` or `remove`."""
+        with suppress(UserError):
+            if self._registry_seen != (stamp := _stamp(registry_path())):
+                entry, self._registry_seen = look(self.target).found, stamp
+                self._wanted = entry is not None and entry["status"] == "active"
+        return self._wanted
 
     def _notify(self, event: str, message: str) -> None:
         task = self.entry["task_name"]
@@ -115,7 +137,7 @@ class Driver:
     def _take_over(self) -> None:
         """End what a killed run left behind, and keep its books."""
         record = look(self._books).record
-        survivors = end_tree(tree_name(self.path), surviving_leader(record)) if record.run_pid else 0
+        survivors = end_survivors(self.path, record)
 
         def announce(job: Job) -> None:
             name, script = launcher()
@@ -123,6 +145,7 @@ class Driver:
             job.record.run_pid = os.getpid()
             job.entry["mode"] = "detached" if self.options.detached else "run"
             job.entry.pop("chat", None)
+            job.record.commits = self.options.commit
             job.log("run_started", survivors=survivors)
 
         self._step(announce)
@@ -134,26 +157,33 @@ class Driver:
 
     def _interrupted(self, job: Job, number: int) -> None:
         job.log("interrupted", signal=number)
+        job.record.own_changes, job.record.attempted = self._changes(), False
         if self.options.detached and number == 2:  # SIGINT is a person; SIGTERM may be a shutdown
             set_status(job.entry, "paused")
 
     def _turn(self) -> answers.Answer | None:
         self._commit()
-        folder = Path(tempfile.mkdtemp(prefix=reports.PREFIX))
+        folder, before = Path(tempfile.mkdtemp(prefix=reports.PREFIX)), self._files()
         try:
-            before = self._files()
-            step = self._step(lambda job: self._ask(job, folder), self.target)
+            step = self._next_step(folder)
             if isinstance(step, Attempt):
                 self._work(step)
-        except BaseException:
-            # Reports that are not in the books yet are for the next run.
-            with suppress(OSError):
+                shutil.rmtree(folder, ignore_errors=True)
+        finally:
+            with suppress(OSError):  # reports that are not in the books yet stay, for the next run
                 folder.rmdir()
-            raise
-        shutil.rmtree(folder, ignore_errors=True)
+        self._until = step.until if isinstance(step, Wait) else None
         if isinstance(step, Wait):
             self._wait(step.until, before)
         return self._stop(step) if isinstance(step, dict) else None
+
+    def _next_step(self, folder: Path) -> Attempt | Wait | answers.Answer:
+        try:
+            return self._step(lambda job: self._ask(job, folder), self.target)
+        except UserError:
+            if self._until and self._until > self.clock.now():
+                return Wait("limit", self._until)  # the plan may be back by then: a branch switch, or a stash
+            raise
 
     def _ask(self, job: Job, folder: Path) -> Attempt | Wait | answers.Answer:
         answers.note_wake_up(job)
@@ -191,46 +221,51 @@ class Driver:
         except Interrupted:
             self._step(lambda job: books.learn(job, attempt, Outcome(Kind.INTERRUPTED), self.options))
             raise
+        if self.options.agent_cmd and (agent := attempt.adapter.account):  # its words say whose quota it spends
+            caller = self.target.caller._replace(account=self.target.caller.account._replace(agent=agent))
+            self.target, self._books = self.target._replace(caller=caller), self._books._replace(caller=caller)
         self._step(lambda job: books.learn(job, attempt, outcome, self.options))
         spoke = self._step(books.take_reports)
         self._step(lambda job: books.conclude(job, attempt, outcome, self.options, spoke=spoke))
 
     def _watcher(self, attempt: Attempt) -> Watcher:
-        """Saves what a run after a SIGKILL would need, and notices `pause` and `remove`."""
+        """Saves what a run after a crash or a reboot would need, as soon as it is known."""
         saved: object = None
-        seen: object = None
 
         def save(job: Job, pid: int) -> None:
             job.record.attempt |= {"pid": pid, "started": started_at(pid)}
             books.remember_conversation(job, attempt, self.options)
+            books.take_reports(job, final=False)
 
         def watch(pid: int) -> bool:
-            nonlocal saved, seen
+            nonlocal saved
+            news = attempt.adapter.conversation, _stamp(reports.file_in(attempt.adapter.request.reports))
             with suppress(UserError):  # the agent works on, and we try again in a moment
-                if saved != (conversation := attempt.adapter.conversation):
+                if saved != news:
                     self._once(self._books, lambda job: save(job, pid))
-                    saved = conversation
-                if seen != (stamp := _stamp(registry_path())):
-                    entry, seen = look(self.target).found, stamp
-                    return entry is not None and entry["status"] == "active"
-            return True
+                    saved = news
+            return self._is_wanted()
 
         return watch
 
+    def _changes(self) -> list[str]:
+        return [str(path) for path in commits.changes(self.directory)] if self.options.commit else []
+
     def _commit(self) -> None:
         job = look(self._books)
-        if not job.record.uncommitted:
+        if not self.options.commit or not (job.record.attempted or job.record.uncommitted):
             return
         made = message = ""
-        if self.options.commit:
-            if job.caller.worker in job.record.claims.values():
-                return  # the tree holds unfinished work; these phases go into its commit
-            ended = [job.plan.by_id[key] for key in job.record.uncommitted if key in job.plan.by_id]
-            message = commits.message_for(ended) or "Finish a phase of the plan"
+        # While a phase is open the tree holds unfinished work, and what has ended goes into its commit.
+        if ended := job.record.uncommitted and job.caller.worker not in job.record.claims.values():
+            phases = [job.plan.by_id[key] for key in job.record.uncommitted if key in job.plan.by_id]
+            message = commits.message_for(phases) or "Finish a phase of the plan"
             made = commits.commit(self.directory, message)
+        left = self._changes()
 
         def keep(job: Job) -> None:
-            job.record.uncommitted, job.record.at_work = [], False
+            job.record.own_changes, job.record.attempted = left, False
+            job.record.uncommitted = [] if ended else job.record.uncommitted
             if made:
                 job.log("commit", commit=made, text=message.partition("\n")[0])
 

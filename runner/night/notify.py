@@ -16,10 +16,18 @@ TIMEOUT = 20.0
 _URLS = "PROGRESS_NOTIFY_URLS"
 
 
-def notify(options: Options, directory: Path, event: str, task: str, message: str) -> list[str]:
+def notify(
+    options: Options, directory: Path, event: str, task: str, message: str, saved_env: dict[str, str] | None = None
+) -> list[str]:
     """`event` is done, stopped or waiting. Returns what went wrong."""
     message = printable(message)
-    env = {**os.environ, "PROGRESS_EVENT": event, "PROGRESS_TASK": task, "PROGRESS_MESSAGE": message}
+    env = {
+        **os.environ,
+        **(saved_env or {}),
+        "PROGRESS_EVENT": event,
+        "PROGRESS_TASK": task,
+        "PROGRESS_MESSAGE": message,
+    }
     faults = []
     if options.notify:
         faults.append(("--notify", _send(options.notify, directory, env, message)))

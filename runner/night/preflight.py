@@ -24,18 +24,23 @@ def refuse_if_unfit(job: Job, options: Options) -> None:
     if not options.agent_cmd and not shutil.which(options.agent):
         raise UserError(f"`{options.agent}` is not on PATH; install it, or name another agent with --agent-cmd")
     if options.commit:
-        commits.require_ready(job.directory, job.path, mid_phase=job.record.at_work)
+        commits.require_ready(job.directory, job.path, None if job.record.attempted else job.record.own_changes)
 
 
-def wanted_approval(job: Job, verify: str | None, at_end: bool | None, *, trusted: bool) -> Approval:
-    """The approved set with what this run adds: --verify as typed and, if `trusted`, the plan's own."""
+def wanted_approval(job: Job, verify: str | None, at_end: bool | None, *, checks: bool, exemptions: bool) -> Approval:
+    """The approved set with --verify as typed and, as asked, the plan's own checks and its `Verify: none`."""
     old = job.approval
-    new = approve(job.plan, old.every if verify is None else verify, old.at_end if at_end is None else at_end)
-    if not trusted:
-        # An exemption that appeared after a --verify was approved may be the agent's.
-        exempt = {} if old.every else {key: text for key, text in new.commands.items() if text == EXEMPT}
-        return replace(new, commands=exempt | old.commands, titles={k: new.titles[k] for k in exempt} | old.titles)
-    return replace(new, commands=old.commands | new.commands, titles=old.titles | new.titles)
+    if at_end is None:
+        at_end = old.at_end and verify is None
+    new = approve(job.plan, old.every if verify is None else verify, at_end)
+
+    def accepted(key: str) -> bool:
+        # An exemption from a check that was approved earlier may be the agent's.
+        return exemptions or not (old.every or key in old.commands) if new.commands[key] == EXEMPT else checks
+
+    keys = list(filter(accepted, new.commands))
+    commands, titles = ({key: table[key] for key in keys} for table in (new.commands, new.titles))
+    return replace(new, commands=old.commands | commands, titles=old.titles | titles, renamed=old.renamed)
 
 
 def pending_checks(job: Job) -> list[str]:
@@ -57,6 +62,11 @@ def summary(job: Job, options: Options) -> dict[str, str]:
         "Checks": _checks(job, options),
         "Survives": _survival(options),
     }
+    settings = {key: job.entry.get(key) for key in ("section", "by", "pace", "until", "reserve", "on_failure")}
+    if any(settings.values()):
+        lines["Settings"] = ", ".join(f"{key.replace('_', '-')} {value}" for key, value in settings.items() if value)
+    if job.entry.get("chat") and isinstance(decision, Work) and decision.resumed:
+        lines["Chat"] = f"a chat began phase {decision.phase.id}; stop it if it is still at work"
     if isinstance(decision, Wait) and decision.until:
         lines["Starts"] = f"{when(decision.until, job.now)} ({decision.reason})"
     if withheld := options.withheld(os.environ):
@@ -87,7 +97,7 @@ def _checks(job: Job, options: Options) -> str:
     if verdict.could_not_start and job.approval.every:
         raise UserError(f"the check cannot start; correct it, or give --verify another: {verdict}")
     state = "passes now" if verdict.code == 0 else f"is red already (exit {verdict.code})"
-    return f"`{commands[0]}` {state}"
+    return f"`{commands[0]}`{', for the last phase only,' * job.approval.at_end} {state}"
 
 
 def _survival(options: Options) -> str:

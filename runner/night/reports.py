@@ -20,6 +20,10 @@ def own_folder(file: Path | None) -> Path | None:
     return Path(folder) if folder and (not file or os.path.realpath(file) == os.path.realpath(plan)) else None
 
 
+def file_in(folder: Path) -> Path:
+    return folder / _FILE
+
+
 def send(folder: Path, report: Report) -> None:
     with open(folder / _FILE, "a", encoding="ascii") as file:
         file.write(json.dumps(report) + "\n")

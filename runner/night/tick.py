@@ -43,8 +43,10 @@ def _tend(session: str, now: datetime) -> str:
         target = Target(Path(saved["cwd"]), session)
         if gave_up := transact(target, lambda job: _count_restart(job, saved, now)):
             task = entry["task_name"]
-            notify(Options(**saved["options"]), target.cwd, "stopped", task, f"{task} needs you: {gave_up}")
-            return f"paused: {gave_up}"
+            options, message = Options(**saved["options"]), f"{task} needs you: {gave_up}"
+            return "; ".join(
+                [f"paused: {gave_up}", *notify(options, target.cwd, "stopped", task, message, saved["env"])]
+            )
         detached.start(session, entry)
     except UserError as error:  # one broken run must not keep the others down
         return str(error)

@@ -35,5 +35,5 @@ def load_approval(plan: Path, directory: Path, *, registered: bool) -> Approval:
 
 def save_approval(batch: Batch, plan: Path, directory: Path, approval: Approval) -> None:
     approvals = _load(plan) | {os.path.realpath(directory): approval}
-    stored = {key: vars(value) for key, value in approvals.items()}
+    stored = {key: {**vars(value), "renamed": {}} for key, value in approvals.items()}
     batch.put(approvals_path(plan), encode({"schema_version": SCHEMA_VERSION, "directories": stored}))

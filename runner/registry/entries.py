@@ -141,6 +141,9 @@ def _fault(entry: Any) -> str:
     for key, kind in _TYPES.items():
         if (key in _REQUIRED or entry.get(key) is not None) and not isinstance(entry.get(key), kind):
             return f'"{key}" is missing or of the wrong type'
+    for held in (entry.get("armed") or {}).values():
+        if not isinstance(held, dict) or not held.keys() >= Armed.__annotations__.keys():
+            return '"armed" is not as we wrote it'
     if entry["status"] not in ("active", "paused", "done"):
         return '"status" must be active, paused or done'
     return ""

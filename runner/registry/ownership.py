@@ -56,3 +56,12 @@ def agent_survives(plan: Path, record: Record) -> bool:
     from progressfile.runner.processes import members
 
     return bool(members(tree_name(plan), surviving_leader(record)))
+
+
+def end_survivors(plan: Path, record: Record) -> int:
+    """End what a killed run has left running. Returns how many processes that was."""
+    if not record.run_pid:
+        return 0
+    from progressfile.runner.processes import end_tree
+
+    return end_tree(tree_name(plan), surviving_leader(record))

@@ -18,10 +18,13 @@ class Record:
     directory: str = ""  # the one that registered the plan last
     # By phase id:
     claims: dict[str, str] = field(default_factory=dict)
+    places: dict[str, int] = field(default_factory=dict)  # of a claimed phase, among the phases
+    renamed: dict[str, str] = field(default_factory=dict)  # the id that a claimed phase had before
     attempts: dict[str, int] = field(default_factory=dict)
     setbacks: dict[str, str] = field(default_factory=dict)  # why the last attempt did not count
     states: dict[str, str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    checked: list[str] = field(default_factory=list)  # the phases that have passed their checks
     failures: int = 0  # phases that failed in a row
     ended_in_window: bool = False
     wake_reset: str = ""  # the reset that the next wake-up is for
@@ -39,7 +42,9 @@ class Record:
     conversation: dict[str, str] = field(default_factory=dict)
     retry_at: str = ""
     trouble_seconds: float = 0  # spent backing off since the agent last got through
-    at_work: bool = False  # an agent may have left changes that no commit has yet
+    commits: bool = False  # the last run had --commit
+    attempted: bool = False  # since `own_changes` was last brought up to date
+    own_changes: list[str] = field(default_factory=list)  # the files that its agents have left uncommitted
     uncommitted: list[str] = field(default_factory=list)  # phases that ended since the last commit
 
 

@@ -55,6 +55,7 @@ class Batch:
     def put(self, path: Path, data: bytes, mode: int = 0o600) -> None:
         """`mode` is for a new file; an existing one keeps its own."""
         self._files[Path(os.path.realpath(path))] = data, mode
+        self._removals = [other for other in self._removals if other != path]
 
     def put_if_unchanged(self, path: Path, data: bytes, read: bytes | None, mode: int = 0o666) -> None:
         """For a file that people edit too. `read` is what we saw there: None for no file."""

@@ -77,9 +77,8 @@ def main(nights=1000):
     for name, label in LABELS.items():
         one, three, both = (values[name] for values in means.values())
         refused = sum(counts[name][1] for counts, _ in results) / nights
-        print(
-            f"| {label} | {one:.1f} | {three:.1f} | {both / means['All']['ceiling']:.1%} | {both / means['All']['skill']:.1f} x | {refused:.1f} |"
-        )
+        share, times = (both / means["All"][other] for other in ("ceiling", "skill"))
+        print(f"| {label} | {one:.1f} | {three:.1f} | {share:.1%} | {times:.1f} x | {refused:.1f} |")
     print("violations, with and without injected faults:", dict(Counter(v for _, found in results for v in found)))
     del means["All"]
     _plot(means)

@@ -68,7 +68,9 @@ def tasks_axi(scratch, size):
     place = Place(scratch)
     rows = "".join(f"- [ ] t-{n} - {title} (since 2026-05-18)\n" for n, title in enumerate(titles(size)))
     (place.folder / "backlog.md").write_text(f"# Backlog\n\n## In flight\n## Queued\n{rows}## Done\n", "utf-8")
-    return place, lambda n: sum(place.time("tasks-axi", *a) for a in (["ready"], ["start", f"t-{n}"], ["done", f"t-{n}"]))
+    return place, lambda n: sum(
+        place.time("tasks-axi", *a) for a in (["ready"], ["start", f"t-{n}"], ["done", f"t-{n}"])
+    )
 
 
 def backlog_md(scratch, size):
@@ -95,7 +97,9 @@ def medians(measures, rounds=ROUNDS):
 
 
 def one_phase(scratch):
-    tools = {(tool.__name__, size): tool(scratch, size) for tool in (ours, tasks_axi, backlog_md) for size in (20, 1000)}
+    tools = {
+        (tool.__name__, size): tool(scratch, size) for tool in (ours, tasks_axi, backlog_md) for size in (20, 1000)
+    }
     tools["ours", 10000] = ours(scratch, 10000)
     ms = medians({key: phase for key, (_, phase) in tools.items()})
     print("phases | progress | tasks-axi | Backlog.md | to the faster peer | to 20 phases | memory | answer")
@@ -110,7 +114,10 @@ def one_phase(scratch):
 def shapes(scratch):
     print("shape | 20 | 1,000 | 10,000 phases")
     for name, (head, row) in SHAPES.items():
-        texts = {size: head + "".join(row.format(n=n, t=t) for n, t in enumerate(titles(size), 1)) for size in (20, 1000, 10000)}
+        texts = {
+            size: head + "".join(row.format(n=n, t=t) for n, t in enumerate(titles(size), 1))
+            for size in (20, 1000, 10000)
+        }
         ms = medians({size: ours(scratch, size, text)[1] for size, text in texts.items()}, 3)
         print(f"| {name} |", *(f"{value:,.0f} ms |" for value in ms.values()))
 
@@ -131,7 +138,9 @@ def commands(scratch):
     lines += ["window set 2h", "pause", "resume", "prompt", "log", "report", "report --html r.html", "tick", "doctor"]
     print("command | 20 phases | 1,000 phases and 100,000 events")
     for line in [*lines, "run --dry-run --agent-cmd x", "install --dry-run"]:
-        ms = medians({p: lambda n, p=p, line=line: p.time(PROGRESS, *line.format(n=n).split()) for p in (small, large)}, 3)
+        ms = medians(
+            {p: lambda n, p=p, line=line: p.time(PROGRESS, *line.format(n=n).split()) for p in (small, large)}, 3
+        )
         print(f"| `{line.replace('{n}', '')}` |", *(f"{value:,.0f} ms |" for value in ms.values()))
 
 
