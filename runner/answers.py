@@ -9,10 +9,11 @@ from progressfile.parsers.model import Phase, Problem, Status, Weight
 from progressfile.runner import moves
 from progressfile.runner.approval import Unapproved, checks_for
 from progressfile.runner.decision import Decision, Stop, Wait, Work, decide, gate, next_wake
+from progressfile.runner.entry import set_status
 from progressfile.runner.instants import instant, iso
 from progressfile.runner.job import Job, registration_hint
 from progressfile.runner.quota import FIVE_HOUR, LATER_GUESS, current, with_guess
-from progressfile.runner.registry.entries import set_status, token_of
+from progressfile.runner.registry.entries import token_of
 from progressfile.runner.registry.ownership import agent_survives, run_is_alive
 from progressfile.runner.schedule import arm, resume_prompt
 

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from progressfile.parsers.model import Phase, Plan, Problem, Status
+from progressfile.runner.entry import Entry
 from progressfile.runner.instants import instant
 from progressfile.runner.quota import Account, Limit, Window, current, exhausted_until
-from progressfile.runner.registry.entries import Entry
-from progressfile.runner.registry.records import Record
+from progressfile.runner.record import Record
 from progressfile.runner.schedule import wake_time
 
 

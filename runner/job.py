@@ -16,13 +16,15 @@ from progressfile.parsers.plan import require_phases
 from progressfile.runner.approval import Approval, checks_for
 from progressfile.runner.checks import Verdict, run_check
 from progressfile.runner.decision import Caller
+from progressfile.runner.entry import Entry
 from progressfile.runner.instants import iso, utc_now
 from progressfile.runner.quota import Window
+from progressfile.runner.record import Record
 from progressfile.runner.registry import journal
 from progressfile.runner.registry.approvals import load_approval
-from progressfile.runner.registry.entries import Entry, Registry, directory_of, plan_of, same_file, token_of
+from progressfile.runner.registry.entries import Registry, directory_of, plan_of, same_file, token_of
 from progressfile.runner.registry.plans import blame, overlay, read_plan, refuse_oversize
-from progressfile.runner.registry.records import Record, load_record, save_record
+from progressfile.runner.registry.records import load_record, save_record
 from progressfile.runner.registry.window import load_window, save_window
 from progressfile.runner.registry.writing import Batch, Changed, locked
 

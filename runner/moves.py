@@ -11,9 +11,9 @@ from progressfile.parsers.problems import is_placeholder, leaves
 from progressfile.runner.approval import Unapproved, checks_for
 from progressfile.runner.checks import Verdict
 from progressfile.runner.decision import own_phase
+from progressfile.runner.entry import set_status, stopped_by_itself
 from progressfile.runner.instants import instant
 from progressfile.runner.job import Job
-from progressfile.runner.registry.entries import set_status, stopped_by_itself
 from progressfile.runner.states import Event, move
 from progressfile.runner.text import brief, count
 

@@ -12,10 +12,11 @@ from progressfile.parsers.model import Weight
 from progressfile.parsers.plan import parse_plan
 from progressfile.parsers.problems import is_placeholder
 from progressfile.parsers.template import new_plan
+from progressfile.runner.entry import Entry
 from progressfile.runner.instants import iso
 from progressfile.runner.job import Job
 from progressfile.runner.registry.approvals import approvals_path
-from progressfile.runner.registry.entries import Entry, plan_of, same_file, session_id
+from progressfile.runner.registry.entries import plan_of, same_file, session_id
 from progressfile.runner.registry.ownership import run_is_alive
 from progressfile.runner.registry.paths import audit
 from progressfile.runner.registry.records import load_record, save_record

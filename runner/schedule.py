@@ -1,15 +1,11 @@
 """When a chat wakes, and the tool calls that make it so. Pure."""
 
-from __future__ import annotations
-
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from progressfile.runner.entry import Armed
 from progressfile.runner.instants import instant, iso
 from progressfile.runner.quota import WINDOW, Limit
-
-if TYPE_CHECKING:
-    from progressfile.runner.registry.entries import Armed
 
 MINUTE = timedelta(minutes=1)
 AFTER_RESET, AFTER_GUESS = 5 * MINUTE, 15 * MINUTE

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from progressfile.parsers.errors import UserError
+from progressfile.runner.entry import Entry
 from progressfile.runner.instants import clock_time, instant, utc_now
 from progressfile.runner.quota import FIVE_HOUR, Limit, Window, merge
-from progressfile.runner.registry.entries import Entry, Registry, plan_of
+from progressfile.runner.registry.entries import Registry, plan_of
 from progressfile.runner.registry.paths import state
 from progressfile.runner.registry.stored import encode, read_json
 from progressfile.runner.registry.window import load_window, save_window

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from progressfile.runner.cli import COMMANDS
 
@@ -25,21 +25,31 @@ class _AsTyped:
 
     def __init__(self, param: Any) -> None:
         self._validator = param.get_runtime_param
-        self._is_text = param.type_descriptor.validation_annotation in (str, str | None)
+        self._is_text = getattr(param.type_descriptor, "validation_annotation", None) in (str, str | None)
+
+    def __call__(self) -> "_AsTyped":
+        return self
 
     def coerce(self, value: Any, **context: Any) -> Any:
         return value if value is None or self._is_text else self._validator().coerce(value, **context)
 
 
-class _Command(TyperCommand):
+def _spare_pydantic(params: list[Any]) -> list[Any]:
     """typer loads pydantic even to pass a string through, which would take longer than our own work."""
+    for param in params:
+        if hasattr(param, "get_runtime_param") and "get_runtime_param" not in vars(param):
+            param.get_runtime_param = _AsTyped(param)
+    return params
 
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        param: Any
-        for param in self.params:
-            if hasattr(param, "get_runtime_param") and hasattr(param, "type_descriptor"):
-                param.get_runtime_param = lambda validator=_AsTyped(param): validator  # noqa: B008
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _spare_pydantic(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _spare_pydantic(super().get_params(ctx))
 
 
 def _version(wanted: bool) -> None:
@@ -60,7 +70,9 @@ def _root(
 
 def build(names: Sequence[str]) -> Any:
     # No rich markup: it would delete `[x]` from the help, and rich is slow to load.
-    app = typer.Typer(help=_HELP, rich_markup_mode=None, no_args_is_help=True, add_completion=len(names) > 1)
+    app = typer.Typer(
+        cls=_Group, help=_HELP, rich_markup_mode=None, no_args_is_help=True, add_completion=len(names) > 1
+    )
     app.callback()(_root)
     for name in names:
         command = getattr(import_module(f".{COMMANDS[name]}", __package__), f"{name}_")

@@ -9,8 +9,9 @@ import typer
 from progressfile.runner import answers, moves, registration
 from progressfile.runner.cli.common import Json, Session, emit, target
 from progressfile.runner.decision import Stop
+from progressfile.runner.entry import set_status
 from progressfile.runner.job import Job, look, transact
-from progressfile.runner.registry.entries import plan_of, set_status, token_of
+from progressfile.runner.registry.entries import plan_of, token_of
 from progressfile.runner.registry.ownership import end_survivors, run_is_alive
 from progressfile.runner.registry.paths import plan_folder
 from progressfile.runner.registry.runs import run_path

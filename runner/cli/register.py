@@ -11,11 +11,12 @@ from progressfile.runner import answers, registration
 from progressfile.runner.approval import unapproved
 from progressfile.runner.cli.common import By, Json, OnFailure, Reserve, Section, Until, absolute, emit, future, target
 from progressfile.runner.cli.window import tell_reset
+from progressfile.runner.entry import Entry
 from progressfile.runner.instants import instant, iso, utc_now, when
 from progressfile.runner.job import Job, transact
 from progressfile.runner.morning.overview import window_json
 from progressfile.runner.quota import FIRST_GUESS, FIVE_HOUR, LATER_GUESS, current, with_guess
-from progressfile.runner.registry.entries import Entry, label_of, plan_of, same_file
+from progressfile.runner.registry.entries import label_of, plan_of, same_file
 from progressfile.runner.registry.window import load_window
 from progressfile.runner.text import brief, count
 from progressfile.runner.wording import wake_up_lines

@@ -6,9 +6,10 @@ from typing import Any
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.model import Status
 from progressfile.parsers.plan import require_phases
+from progressfile.runner.entry import Entry
 from progressfile.runner.instants import instant, when
 from progressfile.runner.quota import FIVE_HOUR, Window
-from progressfile.runner.registry.entries import Entry, label_of, plan_of
+from progressfile.runner.registry.entries import label_of, plan_of
 from progressfile.runner.registry.ownership import run_is_alive
 from progressfile.runner.registry.plans import blame, overlay, read_plan
 from progressfile.runner.registry.records import load_record

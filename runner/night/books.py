@@ -11,6 +11,7 @@ from progressfile.runner import moves
 from progressfile.runner.agents.base import Adapter, Kind, Outcome, Request
 from progressfile.runner.allowed import SESSION_VARIABLE
 from progressfile.runner.approval import checks_for
+from progressfile.runner.entry import set_status
 from progressfile.runner.instants import iso, span
 from progressfile.runner.job import Job, phase_env
 from progressfile.runner.night import reports
@@ -19,7 +20,6 @@ from progressfile.runner.night.logs import new_log
 from progressfile.runner.night.options import Options
 from progressfile.runner.night.supervise import Attempt
 from progressfile.runner.quota import FIVE_HOUR, UNDATED, WINDOW, Limit, current, exhausted_until, merge, spent
-from progressfile.runner.registry.entries import set_status
 from progressfile.runner.schedule import MINUTE
 
 FIRST_BACKOFF, LONGEST_BACKOFF, GIVE_UP_AFTER = 30, 15 * 60, 6 * 3600

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from progressfile.parsers.errors import UserError
+from progressfile.runner.entry import Entry
 from progressfile.runner.job import Job, Target
 from progressfile.runner.night.options import Options
-from progressfile.runner.registry.entries import Entry, directory_of, plan_of, token_of
+from progressfile.runner.registry.entries import directory_of, plan_of, token_of
 from progressfile.runner.registry.paths import home, plan_folder
 from progressfile.runner.registry.records import load_record
 from progressfile.runner.registry.runs import load_run, save_run

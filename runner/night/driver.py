@@ -15,6 +15,7 @@ from progressfile.runner import answers, moves
 from progressfile.runner.agents.base import Kind, Outcome
 from progressfile.runner.checks import Verdict, run_check
 from progressfile.runner.decision import Stop, Wait, Work
+from progressfile.runner.entry import set_status
 from progressfile.runner.instants import instant, when
 from progressfile.runner.job import Job, Target, look, transact
 from progressfile.runner.night import books, commits, reports
@@ -25,7 +26,7 @@ from progressfile.runner.night.supervise import Attempt, Watcher, launcher_folde
 from progressfile.runner.night.views import View
 from progressfile.runner.processes import Interrupted, started_at
 from progressfile.runner.quota import current
-from progressfile.runner.registry.entries import registry_path, set_status
+from progressfile.runner.registry.entries import registry_path
 from progressfile.runner.registry.ownership import end_survivors, owning, tree_name
 from progressfile.runner.registry.records import record_path
 from progressfile.runner.registry.window import window_path

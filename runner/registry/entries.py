@@ -5,47 +5,15 @@ from __future__ import annotations
 import os
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any
 
+from progressfile.runner.entry import Armed, Entry
 from progressfile.runner.instants import iso
 from progressfile.runner.registry.paths import digest, state
 from progressfile.runner.registry.stored import SCHEMA_VERSION, damaged, encode, read_state
 
 if TYPE_CHECKING:
     from progressfile.runner.registry.writing import Batch
-
-
-class Armed(TypedDict):
-    """The wake-ups that one chat has been told to set."""
-
-    tool: str
-    at: str
-    last: str  # when the last of them fires
-    prompt: str
-
-
-class Entry(TypedDict):
-    """A plain dict, so that keys we don't know survive."""
-
-    session_label: str
-    cwd: str
-    task_name: str
-    progress_file: str
-    registered_at: str
-    next_wake_at: str | None
-    status: str
-    reason: NotRequired[str]  # why it paused itself; a person's pause has none
-    detail: NotRequired[str]
-    pace: NotRequired[str]
-    scheduler: NotRequired[str]
-    until: NotRequired[str]
-    reserve: NotRequired[float]
-    on_failure: NotRequired[str]
-    section: NotRequired[str]
-    by: NotRequired[str]
-    mode: NotRequired[str]  # "run" or "detached"; a chat's entry has none
-    chat: NotRequired[str]  # the chat that has taken up the plan
-    armed: NotRequired[dict[str, Armed]]
 
 
 _REQUIRED = ("cwd", "task_name", "progress_file", "status")
@@ -82,22 +50,6 @@ def same_file(one: Path, other: Path) -> bool:
 def token_of(entry: Entry) -> str:
     """Tells a wake-up for this task from one that a replaced task left behind."""
     return digest(f"{entry['task_name']}\n{os.path.realpath(plan_of(entry))}", 6)
-
-
-def set_status(entry: Entry, status: str, reason: str = "", detail: str = "") -> None:
-    entry["status"] = status
-    entry.pop("reason", None)
-    entry.pop("detail", None)
-    if reason:
-        entry["reason"] = reason
-    if detail:
-        entry["detail"] = detail
-    if status != "active":
-        entry["next_wake_at"] = None
-
-
-def stopped_by_itself(entry: Entry) -> bool:
-    return entry["status"] == "done" or (entry["status"] == "paused" and bool(entry.get("reason")))
 
 
 class Registry:

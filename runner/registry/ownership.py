@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import Timeout
 
 from progressfile.parsers.errors import UserError
+from progressfile.runner.record import Record
 from progressfile.runner.registry.paths import digest, plan_folder
-from progressfile.runner.registry.records import Record
 from progressfile.runner.registry.writing import file_lock
 
 

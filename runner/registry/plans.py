@@ -9,7 +9,7 @@ from progressfile.parsers.edits import holds_state, join_notes
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.model import Plan, Status
 from progressfile.parsers.plan import parse_plan
-from progressfile.runner.registry.records import Record
+from progressfile.runner.record import Record
 
 MAX_BYTES = 8 * 1024 * 1024
 
