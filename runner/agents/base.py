@@ -77,11 +77,12 @@ class Adapter(ABC):
         if not found:
             return None
         self.account = found.agent if found.agent == "codex" else ""
+        message = brief(next((line for line in reversed(text.splitlines()) if parse_limit(line, now)), text), 200)
         if found.reset:
             self.limits[found.kind] = spent(found.reset)
         elif found.kind == "spend":
-            return Outcome(Kind.BLOCKED, f"{brief(text, 200)}; raise the spend limit")
-        return Outcome(Kind.LIMIT, brief(text, 200))
+            return Outcome(Kind.BLOCKED, f"{message}; raise the spend limit")
+        return Outcome(Kind.LIMIT, message)
 
 
 class EventAdapter(Adapter):

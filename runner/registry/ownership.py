@@ -11,6 +11,8 @@ from progressfile.runner.record import Record
 from progressfile.runner.registry.paths import digest, plan_folder
 from progressfile.runner.registry.writing import file_lock
 
+PATIENCE_SECONDS = 0.5  # `run_is_alive` holds the lock for an instant
+
 
 def tree_name(plan: Path) -> str:
     """Marks every process that a run of this plan starts."""
@@ -21,7 +23,7 @@ def tree_name(plan: Path) -> str:
 def owning(plan: Path) -> Iterator[None]:
     lock = file_lock(plan_folder(plan) / "run.lock")
     try:
-        lock.acquire(timeout=0.5, poll_interval=0.01)  # `run_is_alive` holds it for an instant
+        lock.acquire(timeout=PATIENCE_SECONDS, poll_interval=0.01)
     except Timeout:
         message = "a run is already working on this plan; see `progress status`, or stop it with `progress pause`"
         raise UserError(message, file=plan) from None

@@ -12,6 +12,7 @@ from bench.strategies import STRATEGIES
 from bench.world import Scenario, World
 from progressfile.runner import registration
 from progressfile.runner.job import Target, look, transact
+from progressfile.runner.registry import ownership
 from support import FIXTURES, native
 
 LABELS = {"ceiling": "The most that the quota allows", "run": "progress run", "chat": "progress in the chat"}
@@ -44,6 +45,7 @@ def one_night(name, scenario, scratch):
 
 def _measure(seed, scratch):
     tempfile.tempdir = scratch
+    ownership.PATIENCE_SECONDS = 0  # real seconds, in which nothing moves on the virtual clock
     plain = {name: one_night(name, Scenario(seed), scratch) for name in STRATEGIES}
     faulty = {name: one_night(name, Scenario(seed, faults=True), scratch) for name in ("run", "chat")}
     violations = [

@@ -1,0 +1,43 @@
+"""Write the generated parts of docs/: `python tests/manual.py`. With `--check`, fail if they are out of date."""
+
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from progressfile.runner.cli import COMMANDS
+from progressfile.runner.cli.app import build
+from progressfile.runner.states import MOVES
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+
+
+def help_pages(command, name="progress", parent=None):
+    context = command.context_class(command, info_name=name, parent=parent, terminal_width=110)
+    yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from help_pages(inner, name, context)
+
+
+def state_diagram():
+    arrows = defaultdict(list)
+    for (before, event), after in MOVES.items():
+        if before != after:
+            arrows[before, after].append(event)
+    lines = "".join(f"    {before} --> {after}: {', '.join(events)}\n" for (before, after), events in arrows.items())
+    return f"```mermaid\nstateDiagram-v2\n    [*] --> pending\n{lines}```\n"
+
+
+def main(check):
+    parts = {"commands.md": "\n".join(help_pages(build(list(COMMANDS)))), "architecture.md": state_diagram()}
+    for name, part in parts.items():
+        old = (DOCS / name).read_text("utf-8")
+        before, _, after = re.split(r"(?<=<!-- generated -->\n)(.*)(?=<!-- end -->)", old, flags=re.S)
+        if check and before + part + after != old:
+            sys.exit(f"docs/{name} is out of date; run `python tests/manual.py`")
+        if not check:
+            (DOCS / name).write_text(before + part + after, "utf-8")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] == ["--check"])
