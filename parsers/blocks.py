@@ -23,7 +23,7 @@ _TABLE_RULE = re.compile(r"^[ \t]*[|:-][ \t|:-]*$", re.M)
 
 
 class Block(NamedTuple):
-    kind: Literal["heading", "underlined", "text", "table", "unclosed"]
+    kind: Literal["heading", "underlined", "text", "table", "code", "unclosed"]
     start: int
     end: int
     level: int = 0  # of a heading
@@ -116,6 +116,8 @@ def _blocks(tokens: Iterable[Token], rows: list[str]) -> tuple[list[Block], dict
             blocks.append(Block(style, start, end, int(token.tag[1]), around[-1]))
         elif kind == "table_open":
             blocks.append(Block("table", start, end))
+        elif kind == "code_block":
+            blocks.append(Block("code", start, end))
         elif _is_unclosed(token, rows[end - 1], end - start):
             blocks.append(Block("unclosed", start, end))
     return blocks, list_items

@@ -25,7 +25,7 @@ from progressfile.parsers.vocabulary import (
 )
 
 BOX = re.compile(
-    r"[ \t]*(?:(?:[-*+•]|[0-9]{1,9}[.)])[ \t]*){0,3}\\?\[([^\]\\]{0,3})\\?\]"
+    r"[ \t]*(?:(?:[-*+•–—]|[0-9]{1,9}[.)])[ \t]*){0,3}\\?\[([^\]\\]{0,3})\\?\]"
     r"(?!:|\((?![^()/.#]*\))|\[\w*\](?![(\w]))"  # not a link
     r"(\\?\*(?!\S))?"  # optional
 )
@@ -49,7 +49,7 @@ def find_items(source: Source) -> list[Item]:
             finder.items += _table_rows(source.rows, block, finder.heading)
         elif block.kind == "heading" or (block.kind == "underlined" and _is_title(source.rows, block)):
             finder.add_heading(block)
-        elif block.kind != "unclosed":
+        elif block.kind in ("text", "underlined"):
             finder.add_text(block)
     return finder.items
 

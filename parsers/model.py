@@ -138,6 +138,7 @@ class Plan:
     groups: list[Phase]
     title: Item | None
     problems: list[Problem] = field(default_factory=list)
+    in_code: list[Item] = field(default_factory=list)  # open boxes that we only ever mention
     by_id: dict[str, Phase] = field(default_factory=dict)
     by_spelling: dict[str, list[Phase]] = field(default_factory=dict)  # filled when it is first needed
 
@@ -149,7 +150,7 @@ class Plan:
 
     def left_out(self) -> list[Item]:
         """The open items that are not work."""
-        return [i for i in self.items if i.left_out and i.marked() is not Status.DONE]
+        return [i for i in self.items if i.left_out and i.marked() is not Status.DONE] + self.in_code
 
     def obstacle(self, pick: Phase | None) -> Problem | None:
         """The first problem that makes this pick a guess; None stands for "nothing is left"."""

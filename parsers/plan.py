@@ -2,6 +2,7 @@
 
 from progressfile.parsers.blocks import Source, scan
 from progressfile.parsers.errors import UserError
+from progressfile.parsers.hidden import indented_boxes
 from progressfile.parsers.ids import assign_ids
 from progressfile.parsers.inline import split_code, unescape
 from progressfile.parsers.items import find_items
@@ -27,7 +28,7 @@ def parse_plan(text: str, section: str | None = None, by: str | None = None, lik
     groups = [item for item in linked if not _is_work(item)]
     plan = Plan(source, section, by, shape, outline.items, phases, groups, outline.title)
     plan.by_id = assign_ids(linked)
-    plan.problems = find_problems(plan)
+    plan.problems, plan.in_code = find_problems(plan), indented_boxes(plan)
     return plan
 
 
@@ -73,8 +74,6 @@ def require_phases(plan: Plan) -> None:
             line=headings[0].line,
         )
     if boxes := [item for item in plan.left_out() if item.kind == "box"]:
-        raise UserError(
-            f"no phases: this box is not work ({boxes[0].left_out}); name its heading with --section to run it",
-            line=boxes[0].line,
-        )
+        fix = "take its indent away" if boxes[0] in plan.in_code else "name its heading with --section to run it"
+        raise UserError(f"no phases: this box is not work ({boxes[0].left_out}); {fix}", line=boxes[0].line)
     raise UserError('no phases found; write them as "- [ ] Title" lines, or start a plan with `progress init`')

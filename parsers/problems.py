@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from progressfile.parsers.hidden import hidden_phases
 from progressfile.parsers.ids import lookup
-from progressfile.parsers.items import BOX, STATUS_LINE
 from progressfile.parsers.model import Item, Marker, Phase, Plan, Problem, Status, Weight
 from progressfile.parsers.names import NOUNS
 from progressfile.parsers.vocabulary import NOTHING
@@ -21,7 +21,7 @@ def is_placeholder(phase: Phase) -> bool:
 
 
 def find_problems(plan: Plan) -> list[Problem]:
-    problems = [*_hidden_markers(plan), *_resolve_needs(plan), *_idle_checks(plan)]
+    problems = [*hidden_phases(plan), *_resolve_needs(plan), *_idle_checks(plan)]
     for phase in plan.by_id.values():
         problems += _phase_problems(plan, phase)
     return sorted(problems, key=lambda problem: problem.line)
@@ -89,17 +89,6 @@ def _mismatch(phase: Phase, marker: Marker) -> Problem:
     return Problem(phase.line, message, Weight.DOUBT, phase)
 
 
-def _hidden_markers(plan: Plan) -> Iterator[Problem]:
-    rows = plan.source.rows
-    for block in plan.source.blocks:
-        for row in range(block.start + 1, block.end) if block.kind == "unclosed" else ():
-            if BOX.match(rows[row]) or STATUS_LINE.search(rows[row]) or _looks_like_phase(plan, rows[row]):
-                what = "comment" if "<!--" in rows[block.start] else "code fence"
-                message = f"this {what} is never closed, and hides the plan from line {row + 1} on; close it"
-                yield Problem(block.start + 1, message, Weight.DOUBT)
-                break
-
-
 def _idle_checks(plan: Plan) -> Iterator[Problem]:
     """What looks like a check, but would never run."""
     for phase in plan.by_id.values():
@@ -113,11 +102,6 @@ def _idle_checks(plan: Plan) -> Iterator[Problem]:
             if "Verify" in (text := plan.source.rows[row]) and row not in checked and _LOOSE_CHECK.search(text):
                 message = "this Verify is only text; a check is `| Verify: …` on a box's own line, before its Notes"
                 yield Problem(row + 1, message, Weight.NEVER)
-
-
-def _looks_like_phase(plan: Plan, text: str) -> bool:
-    kind = plan.phases[0].kind if plan.phases else "box"
-    return (kind == "heading" and text.startswith("##")) or (kind == "row" and text.startswith("|"))
 
 
 def _resolve_needs(plan: Plan) -> Iterator[Problem]:

@@ -60,6 +60,11 @@ TRAPS = {
     "copies-disagree": ":1: phase 1 is pending here but done on line 6",
     "done-with-open-steps": "open steps on line 2",
     "unclosed-fence": ":3: this code fence is never closed",
+    "split-table": ":5: this row is not part of a table",
+    "uneven-table": ":3: this row is not part of a table",
+    "glued-heading": ":2: this is no heading to markdown",
+    "all-indented": ":3: no phases: this box is not work (indented too far",
+    "dash-bullet": 2,
     "no-states": "check --fix",
     "prose": "no phases",
 }
