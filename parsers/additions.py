@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.inline import escape
-from progressfile.parsers.items import BOX, cells, is_criteria, table_columns
+from progressfile.parsers.items import BOX, cells, is_criteria, is_underlined, table_columns
 from progressfile.parsers.model import Phase, Plan, Status, Weight
 from progressfile.parsers.plan import parse_plan
 from progressfile.parsers.problems import is_placeholder, leaves
@@ -66,7 +66,7 @@ def _new_rows(plan: Plan, model: Phase, title: str, needed: str) -> tuple[int, l
     """The row to insert after, and the rows to insert."""
     rows, spelling = plan.source.rows, Spelling(plan)
     last = max(model.end, *(leaf.end for leaf in leaves(model))) - 1
-    underlined = model.kind == "heading" and not rows[model.row].lstrip().startswith("#")
+    underlined = model.kind == "heading" and is_underlined(rows[model.row])
     while last > model.row + underlined and not rows[last].strip(" -" if model.kind == "heading" else " "):
         last -= 1
     label = _next_label(plan, model)

@@ -78,7 +78,10 @@ def _same_blocks(old: list[str], new: list[str]) -> bool:
     if len(old) != len(new):
         return False
     changed = [row for row, (before, after) in enumerate(zip(old, new, strict=True)) if before != after]
-    return len(changed) < 20 and all(_outline(old, row) == _outline(new, row) for row in changed)
+    # Above a table's rule, whether a row is the header depends on more than its neighbours.
+    if len(changed) >= 20 or any(_TABLE_RULE.match("".join(new[row + 1 : row + 2])) for row in changed):
+        return False
+    return all(_outline(old, row) == _outline(new, row) for row in changed)
 
 
 def _outline(rows: list[str], row: int) -> list[object]:

@@ -36,6 +36,7 @@ STATUS_LINE = re.compile(
     re.I,
 )
 _HASHES = re.compile(r"[ \t]*(?:[-*+] +)?#*[ \t]*(?:- (?=\[))?")
+_OPENS_WITH_HASHES = re.compile(r"[\s\d.)*+-]*#+(?:\s|$)")  # in a list item too
 _BARE_NUMBER = re.compile(r"([0-9]{1,2}) +(?=\D)")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 
@@ -181,6 +182,10 @@ def _read_heading(text: str, row: int) -> tuple[Name, Marker | None]:
         title = name.title[bare.end() :]
         name = Name("", bare[1], title, title, bare[0])
     return name, tag
+
+
+def is_underlined(heading: str) -> bool:
+    return not _OPENS_WITH_HASHES.match(heading)
 
 
 def heading_end(text: str) -> int:

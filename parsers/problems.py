@@ -12,6 +12,7 @@ from progressfile.parsers.vocabulary import NOTHING
 
 _PLACEHOLDER = re.compile(r"<[^<>]+>")
 _LOOSE_CHECK = re.compile(r"Verify\**:\** *`")
+_IDLE_COLUMN = re.compile(r"\|[ *]*(verify|needs|depends on)[ *]*(?:\||$)", re.I)
 _NEED = re.compile(rf"(?:(?:{NOUNS})s? +)?([^\s,;`*]+)", re.I)
 
 
@@ -90,12 +91,15 @@ def _mismatch(phase: Phase, marker: Marker) -> Problem:
 
 
 def _idle_checks(plan: Plan) -> Iterator[Problem]:
-    """What looks like a check, but would never run."""
+    """What looks like a check or a need, but would never count."""
     for phase in plan.by_id.values():
         for step in phase.steps:
             if "verify" in step.fields:
                 message = f"this is a step of phase {phase.id}, and only a phase can have a Verify; move it there"
                 yield Problem(step.line, message, Weight.ALWAYS, phase)
+    for header in {phase.level for phase in plan.phases if phase.kind == "row"}:
+        if column := _IDLE_COLUMN.search(plan.source.rows[header]):
+            yield Problem(header + 1, f"the {column[1]} column is only text; only a box can have that", Weight.NEVER)
     checked = {item.row for item in plan.items if "verify" in item.fields}
     for block in plan.source.blocks:
         for row in range(block.start, block.end) if block.kind == "text" else ():

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from progressfile.parsers.items import heading_end, width
+from progressfile.parsers.items import heading_end, is_underlined, width
 from progressfile.parsers.model import Item, Marker, Plan, Span, Status
 from progressfile.parsers.splices import Splice, after_row
 from progressfile.parsers.values import word_key
@@ -144,8 +144,7 @@ class Spelling:
         rows, row = self.source.rows, heading.row
         tag = self.examples.get(("tag", status)) or self.any_example("tag")
         if not tag or self.any_example("field"):
-            underline = not rows[row].lstrip().startswith("#")
-            row += underline
+            row += is_underlined(rows[row])
             gap = [""] if row + 1 < len(rows) and rows[row + 1].strip() else []
             return after_row(self.source, row, ["", self.status_line(status), *gap])
         text = rows[tag.row]

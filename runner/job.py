@@ -16,7 +16,7 @@ from progressfile.parsers.plan import require_phases
 from progressfile.runner.approval import Approval, checks_for
 from progressfile.runner.checks import Verdict, run_check
 from progressfile.runner.decision import Caller
-from progressfile.runner.entry import Entry
+from progressfile.runner.entry import Entry, set_status
 from progressfile.runner.instants import iso, utc_now
 from progressfile.runner.quota import Window
 from progressfile.runner.record import Record
@@ -177,6 +177,11 @@ class Job:
     def log(self, event: str, phase: Phase | None = None, /, **facts: object) -> None:
         about = {"phase": phase.id, "title": phase.title[:200]} if phase else {}
         self.events.append({"at": iso(self.now), "event": event, **about, **{k: v for k, v in facts.items() if v}})
+
+    def pause(self, reason: str, detail: str) -> None:
+        if self.found and self.entry["status"] == "active":
+            set_status(self.entry, "paused", reason, detail)
+            self.log("paused", reason=reason, text=detail)
 
     def failed_check(self, phase: Phase) -> Verdict | None:
         """The first of the phase's checks that does not pass."""

@@ -8,6 +8,7 @@ from progressfile.parsers.ids import lookup
 from progressfile.parsers.inline import one_line
 from progressfile.parsers.model import Phase, Status
 from progressfile.parsers.problems import is_placeholder, leaves
+from progressfile.runner import meddling
 from progressfile.runner.approval import Unapproved, checks_for
 from progressfile.runner.checks import Verdict
 from progressfile.runner.decision import own_phase
@@ -57,8 +58,7 @@ def note(job: Job, phase: Phase, text: str | None) -> None:
 
 def _unsettled(job: Job, phase: Phase) -> bool:
     """Whether what the plan says of this phase may be the agent's own doing."""
-    record = job.record
-    return phase.id in record.claims or (record.watching and phase.done and phase.id not in record.done_before)
+    return phase.id in job.record.claims or job.record.is_unchecked_tick(phase)
 
 
 def finish(job: Job, phase: Phase, attempts: int | None = ATTEMPTS) -> Verdict | None:
@@ -90,9 +90,10 @@ def finish(job: Job, phase: Phase, attempts: int | None = ATTEMPTS) -> Verdict |
 def _reopen(job: Job, phase: Phase) -> None:
     """Take back a "done" that has not been earned."""
     record = job.record
-    in_passing = phase.done and phase.id not in record.claims and record.watching
-    job.set_status(phase, Status.PENDING if in_passing else Status.IN_PROGRESS)
-    if not in_passing:
+    if phase.done and phase.id not in record.claims and record.before:  # ticked in passing
+        job.set_status(phase, Status.FAILED if record.before.get(phase.id) == Status.FAILED else Status.PENDING)
+    else:
+        job.set_status(phase, Status.IN_PROGRESS)
         record.claims.setdefault(phase.id, job.caller.worker)
 
 
@@ -100,7 +101,7 @@ def setback(job: Job, phase: Phase, reason: str, attempts: int | None) -> None:
     """An attempt did not finish the phase."""
     record = job.record
     record.setbacks[phase.id] = reason
-    if attempts is None or phase.status is Status.PENDING:
+    if attempts is None or phase.status is not Status.IN_PROGRESS:
         return
     record.attempts[phase.id] = tries = record.attempts.get(phase.id, 0) + 1
     if tries >= attempts:
@@ -133,8 +134,8 @@ def _forget(job: Job, phase: Phase) -> None:
     record = job.record
     for table in (record.claims, record.places, record.attempts, record.setbacks, record.reported):
         table.pop(phase.id, None)
-    if record.watching and phase.done:
-        record.done_before.append(phase.id)
+    if record.before:
+        record.before[phase.id] = phase.status.value
     if record.conversation.get("phase") == phase.id:
         record.conversation = {}
 
@@ -142,11 +143,12 @@ def _forget(job: Job, phase: Phase) -> None:
 def settle(job: Job, attempts: int | None = ATTEMPTS) -> None:
     """Keep the books for phases that an agent has ended by hand, or has only reported as ended."""
     record, plan = job.record, job.plan
+    meddling.notice_deleted(job)
     follow_renames(job)
     suspects = [plan.by_id[key] for key in record.claims if key in plan.by_id]
-    if record.watching:
-        known = {*record.done_before, *record.claims}
-        suspects += [phase for phase in plan.phases if phase.done and phase.id not in known]
+    if record.before:
+        meddling.notice_reopened(job)
+        suspects += [p for p in plan.phases if record.is_unchecked_tick(p) and p.id not in record.claims]
     for phase in suspects:
         claimed, reported = phase.id in record.claims, record.reported.pop(phase.id, None)
         if claimed and Status.FAILED in (reported, phase.status) and reported != Status.DONE:
@@ -158,9 +160,10 @@ def settle(job: Job, attempts: int | None = ATTEMPTS) -> None:
                 _reopen(job, phase)  # the decision will say what is needed
         elif claimed and phase.status is Status.PENDING:
             del record.claims[phase.id]
-    record.watching, record.done_before, record.reported = False, [], {}
+    record.before, record.reported = {}, {}
     if job.needs_second_look():
         job.refresh()
+    meddling.refuse_false_end(job)
 
 
 def follow_renames(job: Job) -> None:
@@ -220,7 +223,7 @@ def revive(job: Job, *, by_person: bool = False) -> None:
     """Make an entry that stopped by itself active again. A person's pause takes a person to end."""
     entry, record = job.entry, job.record
     if by_person or stopped_by_itself(entry):
-        record.failures = 0
+        record.failures, record.reopened = 0, []
         deadline = instant(entry.get("until"))
         if deadline and (deadline <= job.now or entry.get("reason") == "deadline"):
             del entry["until"]

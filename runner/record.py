@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from progressfile.parsers.model import Phase, Status
+
 
 @dataclass
 class Record:
@@ -27,8 +29,9 @@ class Record:
     # Kept by `run`:
     run_pid: int = 0
     attempt: dict[str, Any] = field(default_factory=dict)  # the agent that may be working now
-    watching: bool = False  # an agent has worked since the books were last kept
-    done_before: list[str] = field(default_factory=list)  # the phases that were done when it began
+    before: dict[str, str] = field(default_factory=dict)  # each status as it began, until the books are kept
+    reopened: list[str] = field(default_factory=list)  # ended phases that were open again after an attempt
+    deleted: list[str] = field(default_factory=list)  # open phases with a check that were gone after one
     reported: dict[str, str] = field(default_factory=dict)  # what it said of its phase, not yet checked
     conversation: dict[str, str] = field(default_factory=dict)
     retry_at: str = ""
@@ -37,3 +40,7 @@ class Record:
     attempted: bool = False  # since `own_changes` was last brought up to date
     own_changes: list[str] = field(default_factory=list)  # the files that its agents have left uncommitted
     uncommitted: list[str] = field(default_factory=list)  # phases that ended since the last commit
+
+    def is_unchecked_tick(self, phase: Phase) -> bool:
+        """Whether it became done while a run's agent worked, and the books have not been kept since."""
+        return bool(self.before) and phase.done and self.before.get(phase.id) != Status.DONE

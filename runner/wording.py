@@ -10,6 +10,7 @@ from progressfile.runner.text import brief, count
 Answer = dict[str, Any]
 _NOTES = 600
 _TOOL_TIMEOUT_SECONDS = 600  # the most that Claude Code allows a foreground command
+RUN_AGAIN = "Start `progress run` again, with the options that you gave it before."
 
 
 def latest(notes: str, limit: int = _NOTES) -> str:

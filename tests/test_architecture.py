@@ -28,7 +28,7 @@ LAYERS = [
     [f"runner.{name}" for name in PURE],
     ["runner.system", "runner.processes", "runner.checks", "runner.agents"],
     ["runner.registry"],
-    ["runner.job", "runner.moves", "runner.answers", "runner.registration"],
+    ["runner.job", "runner.meddling", "runner.moves", "runner.answers", "runner.registration"],
     ["runner.morning"],
     ["runner.night", "runner.chat"],
     ["runner.cli", "runner.__main__", "runner.__init__"],

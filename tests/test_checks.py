@@ -131,3 +131,10 @@ def test_a_check_runs_in_the_project_with_no_lock_held(live, monkeypatch):
     monkeypatch.chdir(live.project / "sub")
     live.ok("done", 1)
     assert "meanwhile" in live.text() and live.statuses()[0] == "done"
+
+
+def test_check_lists_the_checks_and_trust_names_those_that_it_drops(desk):
+    desk.write("- [ ] 1. a | Verify: `make a`\n")
+    desk.ok("trust", "--verify", "make all", "--file", desk.plan)
+    assert "Check of phase 1: make a\nCheck from --verify: make all\n" in desk.ok("check", "--file", desk.plan)
+    assert desk.ok("trust", "--file", desk.plan).endswith("phase 1: make a\nNo longer run: make all\n")

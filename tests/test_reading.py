@@ -109,3 +109,14 @@ def test_an_identical_line_cannot_take_over_an_id(desk):
     assert "several phases" in desk.error("done", key, "--file", desk.plan)
     desk.ok("done", "--file", desk.plan)
     assert desk.statuses() == ["pending", "done", "pending"]
+
+
+def test_fix_takes_no_heading_in_a_list_for_an_underlined_one(desk):
+    desk.write("- ## Phase 1: a\n- ## Phase 2: b")
+    desk.ok("check", "--fix", "--file", desk.plan)
+    assert desk.text() == "- ## Phase 1: a\n\n**Status:** pending\n\n- ## Phase 2: b\n\n**Status:** pending"
+
+
+def test_an_edit_that_would_make_a_box_the_header_of_a_table_is_refused(desk):
+    desk.write("a | b\n    - c\n  - [ ] d | e\n|-|-|-|\n")
+    assert "would change how the plan is read" in desk.error("next", "--file", desk.plan)

@@ -387,3 +387,55 @@ def test_paid_overage_with_no_reset_is_not_tried_again_for_a_window(desk, night)
     desk.start("a")
     night.script([["print", '{"type": "rate_limit_event", "rate_limit_info": {"isUsingOverage": true}}']], [QUICK_DONE])
     assert night.run("--agent", "claude").code == 0 and night.starts() == ["12:00:00", "17:00:15"]
+
+
+def test_a_failed_phase_that_a_later_agent_ticks_stays_failed(desk, night):
+    desk.start("a", "b", "c")
+    night.script([["sh", "sed -i 's/- . . /- [x] /' PROGRESS.md"]])
+    assert night.run("--verify", "false").code == 3
+    assert desk.statuses() == ["failed", "failed", "pending"] and len(night.calls) == 6
+
+
+@pytest.mark.parametrize("say", ["done", "fail"])
+def test_an_agent_that_keeps_reverting_the_plan_cannot_run_for_ever(desk, night, say):
+    desk.start("a", "b", "c")
+    (desk.root / "original").write_text(desk.text())
+    night.script([["sh", f"cp ../original PROGRESS.md; progress {say}"]])
+    result = night.run()
+    assert result.code == 3 and len(night.calls) == 4 and "twice been reopened" in result.out
+
+
+def test_a_phase_that_is_reopened_once_is_done_again(desk, night):
+    desk.start("a", "b")
+    untick = ["sh", "sed -i 's/.x. Phase 1.*/[ ] Phase 1: a/' PROGRESS.md"]
+    night.script([QUICK_DONE], [untick, QUICK_DONE], [QUICK_DONE])
+    assert night.run().code == 0 and [event["phase"] for event in desk.events("attempt")] == ["1", "2", "1"]
+
+
+@pytest.mark.parametrize(("options", "code"), [(["--verify", "true"], 3), ([], 0)])
+def test_deleting_a_later_phase_is_reported_and_is_no_way_around_a_check(desk, night, options, code):
+    desk.start("a", "b", "c")
+    night.script([["sh", "sed -i '/Phase 2/d' PROGRESS.md"], QUICK_DONE])
+    assert night.run(*options).code == code and desk.statuses() == ["done", "done"]
+    assert "phase 2 went from the plan" in desk.ok("report")
+    assert night.run().code == 0
+
+
+def test_a_tick_does_not_count_in_the_overview_before_it_is_checked(desk, night):
+    desk.start("a", "b")
+    night.script([["sh", "sed -i 's/- . . /- [x] /' PROGRESS.md; progress list --json > ../seen"]])
+    assert night.run().code == 0
+    assert json.loads((desk.root / "seen").read_text())["sessions"][0]["counts"]["done"] == 0
+
+
+def test_what_will_not_count_is_named_before_the_night_and_after(desk, night):
+    desk.write("| Phase | Status | Verify |\n|-|-|-|\n| 1 | todo | `false` |\n\n## Out of scope\n- [ ] b\n")
+    night.script([QUICK_DONE])
+    out = night.run("PROGRESS.md").out
+    assert "line 1: the Verify column is only text" in out and "1 open item, from line 6" in out
+    assert desk.json("report")["needs_you"] == ["1 open item not read as work, from line 6; see `progress check`"]
+
+
+def test_a_deadline_before_the_start_is_refused(desk, night):
+    desk.start("a")
+    assert "is not after --start" in desk.error("run", "--agent-cmd", "x", "--start", "8:00", "--until", "7:00")

@@ -16,7 +16,7 @@ from progressfile.runner.registry.ownership import end_survivors, run_is_alive
 from progressfile.runner.registry.paths import plan_folder
 from progressfile.runner.registry.runs import run_path
 from progressfile.runner.schedule import resume_prompt
-from progressfile.runner.wording import wake_up_lines
+from progressfile.runner.wording import RUN_AGAIN, wake_up_lines
 
 
 def _about(job: Job) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def resume_(session: Session = None, as_json: Json = False) -> None:
 
     job = transact(target(session), resume)
     mode, alive = job.entry.get("mode"), run_is_alive(job.path, job.record)
-    then = "" if alive else f"Run: progress {'run' if mode else 'next'}"
+    then = "" if alive else RUN_AGAIN if mode else "Run: progress next"
     if mode == "detached" and job.session and not alive:
         from progressfile.runner.night import detached
 

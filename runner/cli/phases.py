@@ -12,7 +12,7 @@ from progressfile.runner.cli.common import By, File, Json, Section, Session, Wor
 from progressfile.runner.job import Job, Target, look, transact
 from progressfile.runner.night import reports
 from progressfile.runner.text import printable
-from progressfile.runner.wording import plain, wake_up_lines
+from progressfile.runner.wording import RUN_AGAIN, plain, wake_up_lines
 
 Id = Annotated[str | None, typer.Argument(metavar="[ID]", help="The phase; by default, yours.")]
 Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Add this to the phase's notes.")]
@@ -151,9 +151,11 @@ def retry_(
     def retry(job: Job) -> tuple[list[Answer], str]:
         phases = [answers.describe_phase(phase) for phase in moves.retry(job, phase)]
         resume = job.entry["status"] == "paused" or job.entry.get("mode") == "detached"
-        return phases, ("resume" if resume else job.entry.get("mode") or "next") + flags_for(job)
+        if job.entry.get("mode") and not resume:
+            return phases, RUN_AGAIN
+        return phases, f"Run: progress {'resume' if resume else 'next'}{flags_for(job)}"
 
     phases, then = transact(target(session, file, section, by, worker), retry)
     ids = ", ".join(phase["id"] for phase in phases)
     text = f"Pending again: {ids}." if ids else "No phase has failed."
-    emit({"phases": phases}, as_json, lambda: [text, f"Run: progress {then}"])
+    emit({"phases": phases}, as_json, lambda: [text, then])

@@ -95,6 +95,8 @@ def _reading(job: Job) -> dict[str, Any]:
         **{"file": str(job.path), "shape": plan.shape, "counts": plan.counts()},
         "phases": [describe_phase(phase) for phase in plan.phases],
         "left_out": [{"line": box.line, "title": box.title, "reason": box.left_out} for box in plan.left_out()],
+        "checks": {phase.id: phase.verify for phase in plan.phases if phase.verify},
+        "verify": job.approval.every or None,
         **{"problems": problems, "ok": not any(problem["blocking"] for problem in problems)},
     }
 
@@ -106,6 +108,8 @@ def _reading_lines(result: dict[str, Any]) -> list[str]:
         lines.append(f"{result['file']}: read as {result['shape']}, {count(len(phases), 'phase')} ({tally})")
         lines += [f"  line {p['line']}: {p['id']} {p['status']}: {brief(p['title'], 60)}" for p in phases[:10]]
         lines += [f"  and {len(phases) - 10} more: see `progress show`"] if phases[10:] else []
+    lines += [f"Check of phase {key}: {command}" for key, command in result["checks"].items()]
+    lines += [f"Check from --verify: {result['verify']}"] if result["verify"] else []
     reasons = defaultdict(list)
     for box in result["left_out"]:
         reasons[box["reason"]].append(str(box["line"]))
@@ -134,13 +138,15 @@ def trust_(
     """
 
     def trust(job: Job) -> dict[str, Any]:
-        approval = approve(job.plan, verify or "", verify_at == "end")
+        approval, old = approve(job.plan, verify or "", verify_at == "end"), job.approval
         save_approval(job.batch, job.path, job.directory, approval)
         job.log("trusted")
-        return {"checks": approval.commands, "verify": approval.every or None, "directory": str(job.directory)}
+        dropped = {*old.commands.values(), old.every} - {*approval.commands.values(), approval.every, EXEMPT, ""}
+        approved = {"checks": approval.commands, "verify": approval.every or None}
+        return approved | {"dropped": sorted(dropped), "directory": str(job.directory)}
 
     result = transact(target(session, file, section, by), trust)
     lines = [f"  phase {key}: {'no check' if text == EXEMPT else text}" for key, text in result["checks"].items()]
     lines += [f"  {'the last' if verify_at == 'end' else 'every'} phase: {verify}"] if verify else []
     head = f"Approved, to run in {result['directory']}:" if lines else "The plan has no checks; none is approved."
-    emit(result, as_json, lambda: [head, *lines])
+    emit(result, as_json, lambda: [head, *lines, *(f"No longer run: {command}" for command in result["dropped"])])

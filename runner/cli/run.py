@@ -25,7 +25,7 @@ from progressfile.runner.cli.common import (
     say,
     target,
 )
-from progressfile.runner.instants import utc_now
+from progressfile.runner.instants import instant, utc_now, when
 from progressfile.runner.job import Job, Target, look, transact
 from progressfile.runner.night import detached, preflight
 from progressfile.runner.night.notify import checked_url
@@ -103,6 +103,9 @@ def run_(
     if any("(" in command or ")" in command for command in options.allow):
         raise typer.BadParameter("give a command's first words, such as 'npm test'", param_hint="--allow")
     settings = {"until": future(until, now, "--until"), "reserve": reserve, "on_failure": on_failure}
+    begin, deadline = instant(options.start), instant(settings["until"])
+    if begin and deadline and deadline <= begin:
+        raise UserError(f"--until ({when(deadline, now)}) is not after --start ({when(begin, now)}); correct one")
     settings |= {"section": section, "by": by}
     asked = target(session)._replace(chat=None, caller=options.caller)
 

@@ -16,6 +16,7 @@ _LINES = {
     "check_failed": "phase {phase} refused by its check{text}",
     "note": "phase {phase} note{text}",
     "lost": "phase {phase} is no longer in the plan",
+    "reopened": "phase {phase} had ended, but the plan has it open again",
     "retried": "phase {phase} reopened",
     "added": "phase {phase} added: {title}",
     "waiting": "waiting until {until} ({reason})",

@@ -36,6 +36,8 @@ def standing(session: str, entry: Entry, now: datetime) -> Row:
     except (UserError, OSError) as error:
         row["error"] = str(error)
     else:
+        for ticked in filter(record.is_unchecked_tick, plan.phases):
+            ticked.status = Status.IN_PROGRESS
         row["counts"] = plan.counts()
         first = (p for status in (Status.IN_PROGRESS, Status.PENDING) for p in plan.phases if p.status is status)
         if phase := next(first, None):

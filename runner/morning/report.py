@@ -56,10 +56,10 @@ def build_report(job: Job, since: datetime | None = None) -> Report:
     phases = [] if row.get("error") else job.plan.phases
     done = [describe_phase(phase) for phase in phases if phase.done and phase.id in ended]
     failed = [describe_phase(phase) for phase in phases if phase.status is Status.FAILED]
-    return Report(row, night, stretches(night, job.now), done, failed, _needs_you(job, row))
+    return Report(row, night, stretches(night, job.now), done, failed, _needs_you(job, row, night))
 
 
-def _needs_you(job: Job, row: Row) -> list[str]:
+def _needs_you(job: Job, row: Row, night: list[Dated]) -> list[str]:
     if row.get("error"):
         return [row["error"]]
     needs = []
@@ -71,6 +71,12 @@ def _needs_you(job: Job, row: Row) -> list[str]:
         needs.append(f"the run is not alive; `progress {'run' if row['mode'] == 'run' else 'resume'}` goes on")
     elif row["overdue"]:
         needs.append("the wake-up is overdue; see whether the chat is closed or shows a dialog")
+    lost = {str(event.get("phase")) for _, event in night if event["event"] == "lost"} - job.plan.by_id.keys()
+    if lost:
+        needs.append(f"phase {', '.join(sorted(lost)[:5])} went from the plan before it was done; see `progress log`")
+    if row["status"] == "done" and (left := job.plan.left_out()):
+        items = count(len(left), "open item")
+        needs.append(f"{items} not read as work, from line {left[0].line}; see `progress check`")
     try:
         if waiting := unapproved(job.plan, job.approval):
             needs.append(f"{count(len(waiting), 'check')} not approved; read them with `progress trust`")

@@ -28,4 +28,4 @@ def overview(rows: list[Row], footer: list[str], now: datetime) -> RenderableTyp
             Text(wake_text(row, now), "red" if row["overdue"] else ""),
         )
     errors = [Text(phase_text(row), "red") for row in rows if row.get("error")]
-    return Group(table if rows else Text("No plans are registered."), *errors, *map(Text, footer))
+    return Group(table if rows else Text("No plan to show. Finished ones need --all."), *errors, *map(Text, footer))

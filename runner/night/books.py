@@ -11,7 +11,6 @@ from progressfile.runner import moves
 from progressfile.runner.agents.base import Adapter, Kind, Outcome, Request
 from progressfile.runner.allowed import SESSION_VARIABLE
 from progressfile.runner.approval import checks_for
-from progressfile.runner.entry import set_status
 from progressfile.runner.instants import iso, span
 from progressfile.runner.job import Job, phase_env
 from progressfile.runner.night import reports
@@ -37,7 +36,7 @@ def begin(job: Job, phase: Phase, options: Options, folder: Path) -> Attempt:
     brief = write_brief(job.plan, job.path, phase, checks, setback, resuming=bool(conversation))
     log = new_log(job.path, phase.id, job.now)
     record.attempt = {"phase": phase.id, "reports": str(folder)}
-    record.watching, record.done_before = True, [other.id for other in job.plan.phases if other.done]
+    record.before = {other.id: other.status.value for other in job.plan.phases}
     record.retry_at, record.attempted = "", options.commit
     job.log("attempt", phase, number=record.attempts.get(phase.id, 0) + 1, resumed=bool(conversation), log=str(log))
     env = {**phase_env(phase), SESSION_VARIABLE: job.session or ""}
@@ -83,7 +82,7 @@ def _back_off(job: Job, outcome: Outcome, adapter: Adapter) -> None:
     if not troubled:
         return
     if record.trouble_seconds >= GIVE_UP_AFTER:
-        pause(job, "trouble", f"no request got through for {span(GIVE_UP_AFTER)}: {outcome.detail}")
+        job.pause("trouble", f"no request got through for {span(GIVE_UP_AFTER)}: {outcome.detail}")
         return
     # The sum of the waits, and not the wall clock: a laptop that slept has not been trying.
     delay = min(record.trouble_seconds + FIRST_BACKOFF, LONGEST_BACKOFF)
@@ -142,22 +141,16 @@ def conclude(job: Job, attempt: Attempt, outcome: Outcome, options: Options, *, 
     phase, finished = job.plan.by_id.get(key), all(other.done for other in job.plan.phases)
     denied = "; ".join(dict.fromkeys(attempt.adapter.denied[:3]))
     if outcome.kind is Kind.BLOCKED and not finished:
-        pause(job, "agent", outcome.detail)
+        job.pause("agent", outcome.detail)
     elif finished and not phase:
-        pause(job, "lost", f"phase {key} went missing from the plan while its agent worked, and was never checked")
+        job.pause("lost", f"phase {key} went missing from the plan while its agent worked, and was never checked")
     elif denied and phase and phase.status is Status.FAILED:
         moves.note(job, phase, f"it was denied {denied} (see `progress run --allow`)")
     if not (counts and left_open and phase) or phase.status is Status.FAILED:
         return
     if denied and not (spoke or attempt.adapter.edited):
-        pause(job, "denied", f"the agent was denied {denied}; permit it with `progress run --allow CMD`")
+        job.pause("denied", f"the agent was denied {denied}; permit it with `progress run --allow CMD`")
         return
     moves.start(job, phase)  # an agent that sets its phase back to pending has used an attempt all the same
     reason = outcome.detail or "the agent ended its turn without `progress done`"
     moves.setback(job, phase, (f"it was denied {denied}, and " if denied else "") + reason, options.attempts)
-
-
-def pause(job: Job, reason: str, detail: str) -> None:
-    if job.found and job.entry["status"] == "active":
-        set_status(job.entry, "paused", reason, detail)
-        job.log("paused", reason=reason, text=detail)

@@ -25,7 +25,8 @@ def _git(directory: Path, *args: str, stdin: str = "") -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UserError(f"--commit needs git, which failed: {error}") from None
     if done.returncode:
-        raise UserError(f"`git {args[0]}` failed: {brief((done.stderr or done.stdout)[-300:], 300)}")
+        cause = brief((done.stderr or done.stdout)[-300:], 300)
+        raise UserError(f"`git {args[0]}` failed: {cause}; put that right, and start the run again")
     return done.stdout
 
 

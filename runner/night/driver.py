@@ -85,7 +85,7 @@ class Driver:
             except (UserError, OSError) as error:
                 message = str(explain(error) if isinstance(error, OSError) else error)
                 with suppress(UserError):
-                    self._once(self._books, lambda job: books.pause(job, "error", message))
+                    self._once(self._books, lambda job: job.pause("error", message))
                 self._notify("stopped", f"stopped and needs you: {message}")
                 raise
             finally:
@@ -192,7 +192,7 @@ class Driver:
         if isinstance(decision, Stop):
             answer = answers.describe_stop(job, decision)
             if decision.problem:
-                books.pause(job, "problem", answer["detail"])
+                job.pause("problem", answer["detail"])
             by_person = not job.found or (decision.reason == "paused" and not job.entry.get("reason"))
             return answer | {"by_person": by_person}
         answers.set_wake(job, decision.until if isinstance(decision, Wait) else None, decision)

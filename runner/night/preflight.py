@@ -9,7 +9,7 @@ from progressfile.parsers.model import Status
 from progressfile.runner.approval import EXEMPT, Approval, approve, checks_for, unapproved
 from progressfile.runner.checks import run_check
 from progressfile.runner.decision import Wait, Work, decide
-from progressfile.runner.instants import when
+from progressfile.runner.instants import instant, when
 from progressfile.runner.job import Job, phase_env
 from progressfile.runner.night import commits
 from progressfile.runner.night.options import API_KEYS, Options
@@ -62,7 +62,14 @@ def summary(job: Job, options: Options) -> dict[str, str]:
         "Checks": _checks(job, options),
         "Survives": _survival(options),
     }
+    if left := plan.left_out():
+        lines["Left out"] = f"{count(len(left), 'open item')}, from line {left[0].line} (`progress check` says why)"
+    if plan.problems:
+        more = " (`progress check` has more)" * bool(plan.problems[1:])
+        lines["Remark"] = f"line {plan.problems[0].line}: {plan.problems[0].message}{more}"
     settings = {key: job.entry.get(key) for key in ("section", "by", "pace", "until", "reserve", "on_failure")}
+    if deadline := instant(settings["until"]):
+        settings["until"] = when(deadline, job.now)
     if any(settings.values()):
         lines["Settings"] = ", ".join(f"{key.replace('_', '-')} {value}" for key, value in settings.items() if value)
     if job.entry.get("chat") and isinstance(decision, Work) and decision.resumed:

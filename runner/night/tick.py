@@ -9,7 +9,7 @@ from filelock import Timeout
 from progressfile.parsers.errors import UserError
 from progressfile.runner.instants import instant, iso, span
 from progressfile.runner.job import Job, Target, transact
-from progressfile.runner.night import books, detached
+from progressfile.runner.night import detached
 from progressfile.runner.night.notify import notify
 from progressfile.runner.night.options import Options
 from progressfile.runner.registry.entries import Registry, plan_of
@@ -64,5 +64,5 @@ def _count_restart(job: Job, saved: dict[str, Any], now: datetime) -> str:
         f"the run died {len(recent) + 1} times within {span(RESTARTS_WITHIN.total_seconds())}; "
         f"see {detached.output_path(job.path)}"
     )
-    books.pause(job, "dying", detail)
+    job.pause("dying", detail)
     return detail
