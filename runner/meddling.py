@@ -8,19 +8,27 @@ _ENDED = (Status.DONE, Status.FAILED)
 
 
 def notice_reopened(job: Job) -> None:
-    """The first time, the edit is obeyed. An agent that keeps reverting the plan would never let it end."""
-    record = job.record
     for phase in job.plan.phases:
-        if record.before.get(phase.id) in _ENDED and phase.status not in _ENDED:
+        if job.record.before.get(phase.id) in _ENDED and phase.status not in _ENDED:
             job.log("reopened", phase)
-            if phase.id in record.reopened:
-                detail = (
-                    f"phase {phase.id} has twice been reopened while an agent worked; "
-                    "if the agent reverts the plan with git, use `progress run --commit`"
-                )
-                job.pause("reopened", detail)
-            else:
-                record.reopened.append(phase.id)
+
+
+def refuse_circles(job: Job, attempts: int) -> None:
+    """Call after each attempt. It counts no ids, so no rewording or reopening can keep a run going for ever."""
+    record = job.record
+    ended = sum(phase.status in _ENDED for phase in job.plan.phases)
+    if ended > record.most_ended:
+        record.most_ended, record.fallen_back, record.fruitless = ended, 0, 0
+        return
+    # What the owner reopens has to be done again, and gets attempts of its own.
+    record.fallen_back = max(record.fallen_back, record.most_ended - ended)
+    record.fruitless += 1
+    if record.fruitless >= attempts * (record.fallen_back + 2):
+        detail = (
+            f"{record.fruitless} attempts in a row have brought the plan no further; see `progress log`. "
+            "If the agent reverts the plan with git, use --commit"
+        )
+        job.pause("circles", detail)
 
 
 def notice_deleted(job: Job) -> None:

@@ -223,7 +223,7 @@ def revive(job: Job, *, by_person: bool = False) -> None:
     """Make an entry that stopped by itself active again. A person's pause takes a person to end."""
     entry, record = job.entry, job.record
     if by_person or stopped_by_itself(entry):
-        record.failures, record.reopened = 0, []
+        record.failures = record.most_ended = record.fallen_back = record.fruitless = 0
         deadline = instant(entry.get("until"))
         if deadline and (deadline <= job.now or entry.get("reason") == "deadline"):
             del entry["until"]

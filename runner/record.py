@@ -30,8 +30,10 @@ class Record:
     run_pid: int = 0
     attempt: dict[str, Any] = field(default_factory=dict)  # the agent that may be working now
     before: dict[str, str] = field(default_factory=dict)  # each status as it began, until the books are kept
-    reopened: list[str] = field(default_factory=list)  # ended phases that were open again after an attempt
-    deleted: list[str] = field(default_factory=list)  # open phases with a check that were gone after one
+    deleted: list[str] = field(default_factory=list)  # open phases with a check that were gone after an attempt
+    most_ended: int = 0  # the most phases that have been done or failed at once
+    fallen_back: int = 0  # how far below that the plan has been since
+    fruitless: int = 0  # attempts since
     reported: dict[str, str] = field(default_factory=dict)  # what it said of its phase, not yet checked
     conversation: dict[str, str] = field(default_factory=dict)
     retry_at: str = ""

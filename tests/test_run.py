@@ -402,14 +402,21 @@ def test_an_agent_that_keeps_reverting_the_plan_cannot_run_for_ever(desk, night,
     (desk.root / "original").write_text(desk.text())
     night.script([["sh", f"cp ../original PROGRESS.md; progress {say}"]])
     result = night.run()
-    assert result.code == 3 and len(night.calls) == 4 and "twice been reopened" in result.out
+    assert result.code == 3 and len(night.calls) == 7 and "no further" in result.out
 
 
-def test_a_phase_that_is_reopened_once_is_done_again(desk, night):
-    desk.start("a", "b")
-    untick = ["sh", "sed -i 's/.x. Phase 1.*/[ ] Phase 1: a/' PROGRESS.md"]
-    night.script([QUICK_DONE], [untick, QUICK_DONE], [QUICK_DONE])
-    assert night.run().code == 0 and [event["phase"] for event in desk.events("attempt")] == ["1", "2", "1"]
+def test_phases_that_are_reopened_once_are_done_again(desk, night):
+    desk.start(*"abcde")
+    untick = ["sh", "sed -i '/.x. Phase/{s/.x./[ ]/;s/done/pending/}' PROGRESS.md"]
+    night.script(*[[QUICK_DONE]] * 4, [untick, QUICK_DONE], [QUICK_DONE])
+    assert night.run("--attempts", 1).code == 0 and len(desk.events("reopened")) == 4
+    assert "".join(event["phase"] for event in desk.events("attempt")) == "123451234"
+
+
+def test_rewording_its_title_each_time_gains_an_agent_no_attempt(desk, night):
+    desk.write("- [ ] Paint\n")
+    night.script([["sh", "sed -i 's/Paint/Paint (stuck)/' PROGRESS.md"]])
+    assert night.run("PROGRESS.md").code == 3 and desk.statuses() == ["failed"] and len(night.calls) == 3
 
 
 @pytest.mark.parametrize(("options", "code"), [(["--verify", "true"], 3), ([], 0)])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.model import Phase, Status
-from progressfile.runner import moves
+from progressfile.runner import meddling, moves
 from progressfile.runner.agents.base import Adapter, Kind, Outcome, Request
 from progressfile.runner.allowed import SESSION_VARIABLE
 from progressfile.runner.approval import checks_for
@@ -132,9 +132,16 @@ def _take_report(job: Job, report: reports.Report, own: str) -> None:
 def conclude(job: Job, attempt: Attempt, outcome: Outcome, options: Options, *, spoke: bool) -> None:
     """Check what the agent claims, and count the attempt if it was the agent's to lose."""
     counts = outcome.kind in (Kind.ENDED, Kind.TIMEOUT)
-    moves.follow_renames(job)
+    _judge(job, attempt, outcome, options, counts=counts, spoke=spoke)
+    if counts:
+        meddling.refuse_circles(job, options.attempts)
+
+
+def _judge(job: Job, attempt: Attempt, outcome: Outcome, options: Options, *, counts: bool, spoke: bool) -> None:
     record = job.record
-    key = next((new for new, old in record.renamed.items() if old == attempt.phase), attempt.phase)
+    first_id = record.renamed.get(attempt.phase, attempt.phase)
+    moves.follow_renames(job)
+    key = next((new for new, old in record.renamed.items() if old == first_id), attempt.phase)
     phase = job.plan.by_id.get(key)
     left_open = key in record.claims and phase and key not in record.reported and not phase.done
     moves.settle(job, options.attempts if counts else None)
