@@ -22,9 +22,9 @@ settings.load_profile("quick")
 
 
 @pytest.fixture
-def live(tmp_path, monkeypatch):
+def live(tmp_path_factory, monkeypatch):
     """A scratch home and project, on the real clock."""
-    desk = Desk(tmp_path.resolve())
+    desk = Desk(tmp_path_factory.mktemp("t").resolve())  # short, since sockets' paths may have only 107 bytes
     wanted = isolated_environment(desk.root)
     for name in set(os.environ) - set(wanted):
         monkeypatch.delenv(name)

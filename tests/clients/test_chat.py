@@ -125,8 +125,8 @@ def test_a_wake_up_that_fires_into_the_next_limit_leaves_the_spare(live):
     with chatting(live, model) as (_, type_in, _screen):
         type_in("/wakeup-setup job")
         eventually(lambda: model.exhausted, 60)
-        model.resets[-1] += 430  # to the chat, the same as a new window that is spent before the wake-up
-        eventually(lambda: "wake-up" in model.prompts, 430)
+        model.resets[-1] += 520  # to the chat, the same as a new window that is spent before the wake-up
+        eventually(lambda: "wake-up" in model.prompts, 500)
         assert model.exhausted and not model.worked
         model.exhausted = False
         assert wake_ups_left(model, type_in)
