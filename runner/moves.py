@@ -81,7 +81,7 @@ def finish(job: Job, phase: Phase, attempts: int | None = ATTEMPTS) -> Verdict |
     if phase.status is not Status.FAILED:
         _reopen(job, phase)
         if verdict.could_not_start:
-            set_status(job.entry, "paused", "check", f"the check cannot start: {brief(str(verdict), 300)}")
+            job.pause("check", f"the check cannot start: {brief(str(verdict), 300)}")
         else:
             setback(job, phase, f"the check {verdict}", attempts)
     return verdict

@@ -138,3 +138,24 @@ def test_check_lists_the_checks_and_trust_names_those_that_it_drops(desk):
     desk.ok("trust", "--verify", "make all", "--file", desk.plan)
     assert "Check of phase 1: make a\nCheck from --verify: make all\n" in desk.ok("check", "--file", desk.plan)
     assert desk.ok("trust", "--file", desk.plan).endswith("phase 1: make a\nNo longer run: make all\n")
+
+
+def test_a_plan_can_be_trusted_in_a_second_directory(desk, monkeypatch):
+    desk.write("- [ ] 1. a | Verify: `true`\n")
+    desk.ok("trust", "--file", desk.plan)
+    monkeypatch.chdir(desk.root)
+    assert desk.json("trust", "--file", desk.plan) == {
+        "checks": {"1": "true"},
+        "verify": None,
+        "dropped": [],
+        "directory": str(desk.root),
+    }
+
+
+def test_a_check_that_cannot_start_does_not_take_over_a_persons_pause(desk):
+    desk.start("a", "b")
+    desk.ok("trust", "--verify", "no-such-command")
+    desk.ok("pause")
+    assert call("done", 1).code == 1
+    desk.ok("add", "c")
+    assert desk.entry()["status"] == "paused"

@@ -14,7 +14,7 @@ from progressfile.runner.answers import describe_phase
 from progressfile.runner.approval import EXEMPT, approve, unapproved
 from progressfile.runner.cli.common import By, File, Json, Section, Session, VerifyAt, Worker, emit, target
 from progressfile.runner.job import Job, look, transact
-from progressfile.runner.registry.approvals import save_approval
+from progressfile.runner.registry.approvals import load_approval, save_approval
 from progressfile.runner.text import brief, count, diff, printable
 
 
@@ -138,7 +138,8 @@ def trust_(
     """
 
     def trust(job: Job) -> dict[str, Any]:
-        approval, old = approve(job.plan, verify or "", verify_at == "end"), job.approval
+        approval = approve(job.plan, verify or "", verify_at == "end")
+        old = load_approval(job.path, job.directory, registered=True)  # a person may approve it in any directory
         save_approval(job.batch, job.path, job.directory, approval)
         job.log("trusted")
         dropped = {*old.commands.values(), old.every} - {*approval.commands.values(), approval.every, EXEMPT, ""}
