@@ -12,8 +12,8 @@ from progressfile.runner.job import Target, look
 from progressfile.runner.night import reports
 from progressfile.runner.night.driver import Driver
 from progressfile.runner.night.options import Options
-from progressfile.runner.night.views import View
 from support import native
+from support.night import Silent
 
 NAMES = ["Alpha", "Beta", "Gamma"]
 PLANS = [native(*NAMES), "".join(f"- [ ] {name}\n" for name in NAMES)]
@@ -31,11 +31,6 @@ DEEDS = {
     "start": lambda line: reopen(line).replace("pending", "in_progress"),
     "give up": lambda line: reopen(line).replace("pending", "failed"),
 }
-
-
-class Silent(View):
-    def show(self, event):
-        pass
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -11,8 +11,8 @@ from progressfile.runner.job import Target, look, transact
 from progressfile.runner.night import reports
 from progressfile.runner.night.driver import Driver
 from progressfile.runner.night.options import Options
-from progressfile.runner.night.views import View
 from progressfile.runner.quota import Limit, merge, spent
+from support.night import Silent
 
 AGENT_START_SECONDS, TICK_SECONDS = 5, 60
 CRASH_PER_REQUEST = 0.01
@@ -50,11 +50,6 @@ def skill(world, project, _target):
         world.sleep(5.25 * HOUR)
 
 
-class _Silent(View):
-    def show(self, event):
-        pass
-
-
 def run(world, project, target):
     def agent(attempt, _options, _clock, _watch):
         world.sleep(AGENT_START_SECONDS)
@@ -68,7 +63,7 @@ def run(world, project, target):
 
     while True:
         try:
-            stop = Driver(target, Options(), _Silent(), world, agent).run()
+            stop = Driver(target, Options(), Silent(), world, agent).run()
         except (Crash, UserError) as error:
             if isinstance(error, UserError) and "already working" not in str(error):
                 raise

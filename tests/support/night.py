@@ -6,6 +6,7 @@ import re
 import sys
 from pathlib import Path
 
+from progressfile.runner.night.views import View
 from support import FIXTURES
 from support.desk import call, lines_of
 
@@ -23,6 +24,11 @@ def stream(name, reset=None):
     """A recorded stream as a step, with its five-hour reset moved to `reset`."""
     text = (FIXTURES / "streams" / f"{name}.jsonl").read_text("utf-8")
     return ["print", re.sub(r'(?<="resetsAt": )\d+', str(int(reset)), text) if reset else text]
+
+
+class Silent(View):
+    def show(self, event):
+        pass
 
 
 class Night:
