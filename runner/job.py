@@ -7,26 +7,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from progressfile.parsers.edits import Change, holds_notes, holds_state, join_notes, rewrite
 from progressfile.parsers.errors import UserError
-from progressfile.parsers.ids import find
-from progressfile.parsers.inline import one_line
-from progressfile.parsers.model import Phase, Plan, Status
-from progressfile.parsers.plan import require_phases
-from progressfile.runner.approval import Approval, checks_for
-from progressfile.runner.checks import Verdict, run_check
-from progressfile.runner.decision import Caller
-from progressfile.runner.entry import Entry, set_status
-from progressfile.runner.instants import iso, utc_now
-from progressfile.runner.quota import Window
-from progressfile.runner.record import Record
+from progressfile.parsers.plan.edits import Change, holds_notes, holds_state, join_notes, rewrite
+from progressfile.parsers.plan.fields import one_line
+from progressfile.parsers.plan.ids import find
+from progressfile.parsers.plan.model import Phase, Plan, Status
+from progressfile.parsers.plan.parse import require_phases
+from progressfile.runner.core.checks import Approval, checks_for
+from progressfile.runner.core.decide import Caller
+from progressfile.runner.core.entry import Entry, set_status
+from progressfile.runner.core.instants import iso, utc_now
+from progressfile.runner.core.quota import Window
+from progressfile.runner.core.state import Record
 from progressfile.runner.registry import journal
-from progressfile.runner.registry.approvals import load_approval
-from progressfile.runner.registry.entries import Registry, directory_of, plan_of, same_file, token_of
-from progressfile.runner.registry.plans import blame, overlay, read_plan, refuse_oversize
-from progressfile.runner.registry.records import load_record, save_record
-from progressfile.runner.registry.window import load_window, save_window
-from progressfile.runner.registry.writing import Batch, Changed, locked
+from progressfile.runner.registry.approval_file import load_approval
+from progressfile.runner.registry.atomic_write import Batch, Changed, locked
+from progressfile.runner.registry.entry_file import Registry, directory_of, plan_of, same_file, token_of
+from progressfile.runner.registry.plan_file import blame, overlay, read_plan, refuse_oversize
+from progressfile.runner.registry.record_file import load_record, save_record
+from progressfile.runner.registry.window_file import load_window, save_window
+from progressfile.runner.system.check_runner import Verdict, run_check
 
 T = TypeVar("T")
 CheckRunner = Callable[[str, Path, Mapping[str, str]], Verdict]
@@ -271,6 +271,6 @@ def _blamed(job: Job, action: Callable[[Job], T]) -> T:
 
 
 def _interruptible() -> AbstractContextManager[None]:
-    from progressfile.runner.processes import interruptible
+    from progressfile.runner.system.processes import interruptible
 
     return interruptible()

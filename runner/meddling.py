@@ -1,7 +1,7 @@
 """What became of the other phases while a run's agent worked. It may be the agent's doing, or the owner's."""
 
-from progressfile.parsers.model import Status
-from progressfile.runner.approval import EXEMPT
+from progressfile.parsers.plan.model import Status
+from progressfile.runner.core.checks import EXEMPT
 from progressfile.runner.job import Job
 
 _ENDED = (Status.DONE, Status.FAILED)

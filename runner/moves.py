@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from progressfile.parsers.errors import UserError
-from progressfile.parsers.ids import lookup
-from progressfile.parsers.inline import one_line
-from progressfile.parsers.model import Phase, Status
-from progressfile.parsers.problems import is_placeholder, leaves
+from progressfile.parsers.plan.fields import one_line
+from progressfile.parsers.plan.ids import lookup
+from progressfile.parsers.plan.model import Phase, Status
+from progressfile.parsers.plan.problems import is_placeholder, leaves
 from progressfile.runner import meddling
-from progressfile.runner.approval import Unapproved, checks_for
-from progressfile.runner.checks import Verdict
-from progressfile.runner.decision import own_phase
-from progressfile.runner.entry import set_status, stopped_by_itself
-from progressfile.runner.instants import instant
+from progressfile.runner.core.checks import Unapproved, checks_for
+from progressfile.runner.core.decide import own_phase
+from progressfile.runner.core.entry import set_status, stopped_by_itself
+from progressfile.runner.core.instants import instant
+from progressfile.runner.core.text import brief, count
+from progressfile.runner.core.transitions import Event, move
 from progressfile.runner.job import Job
-from progressfile.runner.states import Event, move
-from progressfile.runner.text import brief, count
+from progressfile.runner.system.check_runner import Verdict
 
 ATTEMPTS = 3
 
@@ -208,7 +208,7 @@ def retry(job: Job, typed: str | None) -> list[Phase]:
 
 
 def add(job: Job, title: str, after: str | None = None, needs: Sequence[str] = ()) -> Phase:
-    from progressfile.parsers.additions import add_phase
+    from progressfile.parsers.plan.additions import add_phase
 
     job.refresh()
     anchor = job.find(after) if after else None

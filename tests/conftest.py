@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 
-from progressfile.runner import instants
-from progressfile.runner.night import session
+from progressfile.runner.core import instants
+from progressfile.runner.run import start as session
 
 pytest.register_assert_rewrite("support")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from progressfile.runner.cli import COMMANDS
 from progressfile.runner.cli.app import build
-from progressfile.runner.states import MOVES
+from progressfile.runner.core.transitions import MOVES
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 

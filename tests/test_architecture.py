@@ -9,28 +9,15 @@ import pytest
 from support import FIXTURES, PROGRESS
 
 ROOT = FIXTURES.parent
-PURE = [
-    "allowed",
-    "approval",
-    "decision",
-    "entry",
-    "instants",
-    "quota",
-    "record",
-    "schedule",
-    "states",
-    "text",
-    "wording",
-]
 # A module may import from its own layer and from those before it.
 LAYERS = [
     ["parsers"],
-    [f"runner.{name}" for name in PURE],
-    ["runner.system", "runner.processes", "runner.checks", "runner.agents"],
-    ["runner.registry"],
-    ["runner.job", "runner.meddling", "runner.moves", "runner.answers", "runner.registration"],
-    ["runner.morning"],
-    ["runner.night", "runner.chat"],
+    ["runner.core"],
+    ["runner.system", "runner.agents"],
+    ["runner.registry", "runner.workspace"],
+    ["runner.operations", "runner.job", "runner.meddling", "runner.moves"],
+    ["runner.report"],
+    ["runner.run", "runner.chat"],
     ["runner.cli", "runner.__main__", "runner.__init__"],
 ]
 SOURCES = sorted(path for top in ("parsers", "runner") for path in (ROOT / top).rglob("*.py"))

@@ -6,7 +6,7 @@ import os
 import pytest
 from filelock import FileLock
 
-from progressfile.runner.registry import writing
+from progressfile.runner.registry import atomic_write
 from support import native
 
 
@@ -97,6 +97,6 @@ def test_a_full_or_read_only_disk(desk, monkeypatch, number, nth):
 
 def test_a_lock_held_too_long(desk, monkeypatch):
     desk.start("a")
-    monkeypatch.setattr(writing, "LOCK_SECONDS", 0.02)
+    monkeypatch.setattr(atomic_write, "LOCK_SECONDS", 0.02)
     with FileLock(desk.home / "state/progress.lock"):
         assert "progress.lock: another progress command" in desk.error("next")

@@ -7,7 +7,7 @@ import pytest
 
 from bench import crashes, night
 from bench.world import Scenario
-from progressfile.runner.registry import writing
+from progressfile.runner.registry import atomic_write
 from support.desk import call
 
 
@@ -41,14 +41,14 @@ def test_each_step_of_the_write_path_may_fail(desk, monkeypatch, step, number):
 
 def test_an_editors_save_between_our_read_and_our_write_is_kept(desk, monkeypatch):
     desk.start("a", "b")
-    stage, saves = writing._stage, [("Phase 2: b", "Phase 2: edited")]
+    stage, saves = atomic_write._stage, [("Phase 2: b", "Phase 2: edited")]
 
     def stage_while_an_editor_saves(*args):
         stage(*args)
         if saves:
             desk.edit(*saves.pop())
 
-    monkeypatch.setattr(writing, "_stage", stage_while_an_editor_saves)
+    monkeypatch.setattr(atomic_write, "_stage", stage_while_an_editor_saves)
     assert desk.json("done", 1, "--next")["phase"]["title"] == "edited"
     assert desk.statuses() == ["done", "in_progress"] and len(desk.events("done")) == 1
 

@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from progressfile.parsers.model import Status
-from progressfile.runner.states import MOVES, Event
+from progressfile.parsers.plan.model import Status
+from progressfile.runner.core.transitions import MOVES, Event
 
 LIMIT = "You've hit your 5-hour limit · resets 2:30pm (Europe/Berlin)"
 

@@ -137,7 +137,7 @@ def test_box_or_word_makes_a_phase_done_and_fix_mends_the_other(desk):
 
 
 def test_mode_and_symlink_stay_and_a_leftover_temp_file_goes(desk):
-    from progressfile.runner.registry.writing import _temp
+    from progressfile.runner.registry.atomic_write import _temp
 
     real = desk.root / "real.md"
     real.write_text(native("a"))

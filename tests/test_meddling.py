@@ -7,11 +7,11 @@ import pytest
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.agents.base import Kind, Outcome
-from progressfile.runner.checks import Verdict
 from progressfile.runner.job import Target, look
-from progressfile.runner.night import reports
-from progressfile.runner.night.driver import Driver
-from progressfile.runner.night.options import Options
+from progressfile.runner.registry import inbox as reports
+from progressfile.runner.run.loop import Driver
+from progressfile.runner.run.options import Options
+from progressfile.runner.system.check_runner import Verdict
 from support import native
 from support.night import Silent
 

@@ -7,7 +7,7 @@ import mistune
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from progressfile.parsers.inline import escape, one_line, unescape
+from progressfile.parsers.plan.fields import escape, one_line, unescape
 from support.desk import call
 
 # For each shape: what comes first, and a phase as pending and as done.

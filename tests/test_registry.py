@@ -2,7 +2,7 @@ import json
 import os
 
 from progressfile.runner.registry import journal
-from progressfile.runner.registry.writing import locked
+from progressfile.runner.registry.atomic_write import locked
 
 
 def test_an_entry_is_found_upwards_but_not_across_a_worktree(desk, monkeypatch):

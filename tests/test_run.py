@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from progressfile.runner.night import logs, notify, supervise
+from progressfile.runner.run import attempt as supervise
+from progressfile.runner.run import logs, notify
 from support import native
 from support.desk import call, is_running, lines_of
 from support.night import DONE, QUICK_DONE, limit, stream

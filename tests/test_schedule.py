@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from progressfile.runner.quota import FIRST_GUESS, OBSERVED, USER, Limit, merge, spent
-from progressfile.runner.schedule import cron_minute
+from progressfile.runner.core.quota import FIRST_GUESS, OBSERVED, USER, Limit, merge, spent
+from progressfile.runner.core.wakeups import cron_minute
 
 
 def test_the_wake_up_is_set_before_the_work_and_once_per_chat(chat, monkeypatch):

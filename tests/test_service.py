@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from progressfile.runner.night import units
+from progressfile.runner.run import service_files
 from support import PROGRESS
 from support.desk import eventually, lines_of
 from support.night import AGENT, QUICK_DONE, limit
@@ -17,11 +17,16 @@ COMMAND = ['/opt/my "odd" 100% it\'s $HOME <&>/python', "tick", "--home", "/home
 
 
 def test_the_units(snapshot):
-    texts = [units.systemd_service(COMMAND), units.crontab_with("", COMMAND), units.launchd_plist(COMMAND)]
-    assert "\n".join([*texts, units.scheduled_task(COMMAND)]) == snapshot
+    texts = [
+        service_files.systemd_service(COMMAND),
+        service_files.crontab_with("", COMMAND),
+        service_files.launchd_plist(COMMAND),
+    ]
+    assert "\n".join([*texts, service_files.scheduled_task(COMMAND)]) == snapshot
     assert plistlib.loads(texts[2].encode())["ProgramArguments"] == COMMAND
     assert (
-        ElementTree.fromstring(units.scheduled_task(COMMAND).encode("utf-16")).findtext(".//{*}Command") == COMMAND[0]
+        ElementTree.fromstring(service_files.scheduled_task(COMMAND).encode("utf-16")).findtext(".//{*}Command")
+        == COMMAND[0]
     )
 
 
@@ -61,9 +66,9 @@ class TestOnLinux:
 
 @pytest.mark.system
 def test_systemd_accepts_the_units(live):
-    service, timer = live.root / f"{units.NAME}.service", live.root / f"{units.NAME}.timer"
-    service.write_text(units.systemd_service(COMMAND))
-    timer.write_text(units.SYSTEMD_TIMER)
+    service, timer = live.root / f"{service_files.NAME}.service", live.root / f"{service_files.NAME}.timer"
+    service.write_text(service_files.systemd_service(COMMAND))
+    timer.write_text(service_files.SYSTEMD_TIMER)
     done = subprocess.run(["systemd-analyze", "verify", service, timer], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 

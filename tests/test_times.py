@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from progressfile.parsers.errors import UserError
-from progressfile.parsers.limits import parse_limit
+from progressfile.parsers.limit_messages import parse_limit
 from progressfile.parsers.times import parse_time
 
 BERLIN = ZoneInfo("Europe/Berlin")

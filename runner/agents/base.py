@@ -10,9 +10,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from progressfile.parsers.limits import parse_limit
-from progressfile.runner.quota import Limit, spent
-from progressfile.runner.text import brief
+from progressfile.parsers.limit_messages import parse_limit
+from progressfile.runner.core.quota import Limit, spent
+from progressfile.runner.core.text import brief
 
 
 class Kind(StrEnum):

@@ -4,10 +4,10 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from progressfile.runner.agents.access import ALLOW_RULES
 from progressfile.runner.agents.base import EventAdapter, Kind, Outcome, Request
-from progressfile.runner.allowed import ALLOW_RULES
-from progressfile.runner.quota import FIVE_HOUR, WINDOW, Limit, spent
-from progressfile.runner.text import brief
+from progressfile.runner.core.quota import FIVE_HOUR, WINDOW, Limit, spent
+from progressfile.runner.core.text import brief
 
 _EDITING_TOOLS = ("Edit", "Write", "NotebookEdit")
 _FIXES = {"authentication_failed": "run `claude` and log in", "billing_error": "add credit to the account"}

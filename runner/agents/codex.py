@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from progressfile.runner.agents.base import EventAdapter, Kind, Outcome
-from progressfile.runner.text import brief
+from progressfile.runner.core.text import brief
 
 _LOGGED_OUT = re.compile(r"\b40[13]\b|unauthorized|log ?in|sign ?in|missing environment variable", re.I)
 _NO_CREDIT = re.compile(r"quota exceeded|insufficient.quota|billing|out of credits", re.I)

@@ -4,8 +4,8 @@ import shlex
 from datetime import datetime
 
 from progressfile.runner.agents.base import Adapter, Kind, Outcome, Request
-from progressfile.runner.system import CANNOT_START
-from progressfile.runner.text import brief
+from progressfile.runner.core.text import brief
+from progressfile.runner.system.platform import CANNOT_START
 
 
 class Command(Adapter):

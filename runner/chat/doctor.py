@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner.allowed import PHASE_COMMANDS
+from progressfile.runner.agents.access import PHASE_COMMANDS
+from progressfile.runner.chat.client_settings import Settings, is_ours
 from progressfile.runner.chat.install import read_settings, settings_files
-from progressfile.runner.chat.settings import Settings, is_ours
+from progressfile.runner.core.quota import current
 from progressfile.runner.job import Job
-from progressfile.runner.quota import current
+from progressfile.runner.registry.json_files import read_json
 from progressfile.runner.registry.paths import audit, claude_folder, state
-from progressfile.runner.registry.stored import read_json
 
 
 class Finding(NamedTuple):
@@ -129,7 +129,7 @@ def _reset(job: Job) -> Iterator[Finding]:
 
 
 def _plan(job: Job) -> Iterator[Finding]:
-    from progressfile.runner.approval import unapproved
+    from progressfile.runner.core.checks import unapproved
 
     if not job.found or job.entry["status"] == "done":
         return

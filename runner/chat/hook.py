@@ -21,21 +21,21 @@ def _answer(event: str, data: bytes) -> str:
         except Exception:
             _log(event)
         return progress_line(payload) if event == "statusline" else ""
-    from progressfile.runner.allowed import REPORTS_VARIABLE
+    from progressfile.runner.agents.access import REPORTS_VARIABLE
 
     if REPORTS_VARIABLE in os.environ:  # under `run`, the driver decides
         return ""
     if event == "UserPromptSubmit":
         if "`progress next --session " not in payload["prompt"]:
             return ""
-        from progressfile.runner.chat.hooks import on_prompt
+        from progressfile.runner.chat.handlers import on_prompt
 
         return on_prompt(payload)
-    from progressfile.runner.registry.entries import Registry
+    from progressfile.runner.registry.entry_file import Registry
 
     for session, entry in Registry().sessions.items():
         if entry["status"] == "active" and entry.get("chat") == payload["session_id"]:
-            from progressfile.runner.chat.hooks import HANDLERS
+            from progressfile.runner.chat.handlers import HANDLERS
 
             return HANDLERS[event](session, payload)
     return ""

@@ -4,10 +4,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from progressfile.runner.chat import settings
-from progressfile.runner.chat.settings import Settings
+from progressfile.runner.chat import client_settings
+from progressfile.runner.chat.client_settings import Settings
+from progressfile.runner.registry.json_files import damaged, encode, read_json, read_state
 from progressfile.runner.registry.paths import claude_folder, digest
-from progressfile.runner.registry.stored import damaged, encode, read_json, read_state
 
 SKILL_MARK = b"<!-- installed by progressfile -->"
 
@@ -52,7 +52,7 @@ def read_settings(path: Path) -> Settings:
     found = (read_json(path) if (_bytes(path) or b"").strip() else None) or {}
     try:
         permissions, hooks = found.get("permissions", {}), found.get("hooks", {})
-        lists = [permissions.get("allow", []), *(hooks.get(event, []) for event in settings.EVENTS)]
+        lists = [permissions.get("allow", []), *(hooks.get(event, []) for event in client_settings.EVENTS)]
         lists += [group.get("hooks", []) for groups in lists[1:] for group in groups]
         if all(isinstance(item, list) for item in lists) and isinstance(found.get("statusLine") or {}, dict):
             return found
@@ -76,14 +76,16 @@ def to_install(project: Path | None, *, hooks: bool) -> list[Edit]:
     inherited: Settings = {}
     for path in settings_files(project)[:-1] if project else ():
         inherited |= read_settings(path)
-    wanted, text = settings.with_ours(current, hooks=hooks, inherited=inherited), (old or b"").decode()
+    wanted, text = client_settings.with_ours(current, hooks=hooks, inherited=inherited), (old or b"").decode()
     edits = []
     if not here.notes.exists():
-        clean = settings.without_ours(current, {}) if settings.is_ours(current.get("statusLine")) else current
-        notes = settings.describe_original(clean) | {"existed": old is not None, "spaces": _spaces(text)}
+        clean = (
+            client_settings.without_ours(current, {}) if client_settings.is_ours(current.get("statusLine")) else current
+        )
+        notes = client_settings.describe_original(clean) | {"existed": old is not None, "spaces": _spaces(text)}
         edits.append(Edit(here.notes, None, encode(notes), shown=False))
     if wanted != current:
-        edits.append(Edit(here.settings, old, settings.render(wanted, text).encode()))
+        edits.append(Edit(here.settings, old, client_settings.render(wanted, text).encode()))
     theirs, ours = _bytes(here.skill), files(__package__).joinpath("SKILL.md").read_bytes()
     if theirs is not None and SKILL_MARK not in theirs:
         number = len(here.backups()) or ""
@@ -93,7 +95,7 @@ def to_install(project: Path | None, *, hooks: bool) -> list[Edit]:
 
 def _spaces(text: str) -> list[str]:
     bom = "\ufeff" * text.startswith("\ufeff")
-    first, *rest = settings.layout(text.removeprefix(bom))
+    first, *rest = client_settings.layout(text.removeprefix(bom))
     return [bom + first, *rest]
 
 
@@ -101,10 +103,10 @@ def to_uninstall(project: Path | None) -> list[Edit]:
     here = place(project)
     old, current, notes = _bytes(here.settings), read_settings(here.settings), read_state(here.notes)
     edits = [] if notes is None else [Edit(here.notes, _bytes(here.notes), None, shown=False)]
-    was_installed = notes is not None or settings.is_ours(current.get("statusLine"))
-    wanted = settings.without_ours(current, notes or {})
+    was_installed = notes is not None or client_settings.is_ours(current.get("statusLine"))
+    wanted = client_settings.without_ours(current, notes or {})
     if was_installed and wanted != current:
-        text = settings.render(wanted, (old or b"").decode(), (notes or {}).get("spaces"))
+        text = client_settings.render(wanted, (old or b"").decode(), (notes or {}).get("spaces"))
         keep = wanted or (notes or {}).get("existed", True)
         edits.append(Edit(here.settings, old, text.encode() if keep else None))
     ours = _bytes(here.skill)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner.entry import Entry
-from progressfile.runner.instants import clock_time, instant, utc_now
-from progressfile.runner.quota import FIVE_HOUR, Limit, Window, merge
-from progressfile.runner.registry.entries import Registry, plan_of
+from progressfile.runner.core.entry import Entry
+from progressfile.runner.core.instants import clock_time, instant, utc_now
+from progressfile.runner.core.quota import FIVE_HOUR, Limit, Window, merge
+from progressfile.runner.registry.entry_file import Registry, plan_of
+from progressfile.runner.registry.json_files import encode, read_json
 from progressfile.runner.registry.paths import state
-from progressfile.runner.registry.stored import encode, read_json
-from progressfile.runner.registry.window import load_window, save_window
+from progressfile.runner.registry.window_file import load_window, save_window
 
 _LOCK_SECONDS = 1.0  # the next turn brings the same news again
 
@@ -30,7 +30,7 @@ def _merged(payload: dict[str, Any], now: datetime) -> Window | None:
 def record_limits(payload: dict[str, Any]) -> None:
     now = utc_now()
     if payload.get("rate_limits") and _merged(payload, now):
-        from progressfile.runner.registry.writing import locked
+        from progressfile.runner.registry.atomic_write import locked
 
         with locked(_LOCK_SECONDS) as batch:
             if window := _merged(payload, now):
@@ -47,9 +47,9 @@ def _summary(session: str, entry: Entry) -> str:
         kept = read_json(path) or {}
     if kept.get(session, {}).get("stamp") == stamp:
         return str(kept[session]["text"])
-    from progressfile.runner.morning.overview import phase_text, progress_text, standing
-    from progressfile.runner.registry.writing import locked
-    from progressfile.runner.text import brief
+    from progressfile.runner.core.text import brief
+    from progressfile.runner.registry.atomic_write import locked
+    from progressfile.runner.report.status import phase_text, progress_text, standing
 
     row = standing(session, entry, utc_now())
     text = f"{brief(entry['task_name'], 30)} {progress_text(row)}"

@@ -10,7 +10,7 @@ COMMANDS = {
     **dict.fromkeys(("next", "done", "fail", "note", "add", "retry"), "phases"),
     **dict.fromkeys(("show", "check", "trust"), "plans"),
     **dict.fromkeys(("list", "status", "watch"), "overview"),
-    **dict.fromkeys(("pause", "resume", "remove", "prompt"), "entries"),
+    **dict.fromkeys(("pause", "resume", "remove", "prompt"), "pause"),
     "window": "window",
     "run": "run",
     **dict.fromkeys(("log", "report"), "history"),
@@ -33,8 +33,8 @@ def invoke(args: list[str]) -> int:
     """Run a command. This is the one place where errors become messages."""
     from progressfile.parsers.errors import UserError
     from progressfile.runner.cli.app import build
-    from progressfile.runner.system import print_utf8
-    from progressfile.runner.text import printable
+    from progressfile.runner.core.text import printable
+    from progressfile.runner.system.platform import print_utf8
 
     print_utf8()
     try:
@@ -49,12 +49,12 @@ def invoke(args: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 0
     except (UserError, OSError) as error:
-        from progressfile.runner.registry.writing import explain
+        from progressfile.runner.registry.atomic_write import explain
 
         print(printable(str(explain(error) if isinstance(error, OSError) else error)), file=sys.stderr)
         return 1
     except BaseException as error:
-        from progressfile.runner.processes import Interrupted
+        from progressfile.runner.system.processes import Interrupted
 
         if isinstance(error, Interrupted):
             return 128 + error.number

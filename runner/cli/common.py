@@ -11,12 +11,12 @@ from typing import Annotated, Any, Literal
 import typer
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner.allowed import SESSION_VARIABLE
-from progressfile.runner.decision import Caller
-from progressfile.runner.instants import iso
+from progressfile.runner.agents.access import SESSION_VARIABLE
+from progressfile.runner.core.decide import Caller
+from progressfile.runner.core.instants import iso
+from progressfile.runner.core.quota import Account
+from progressfile.runner.core.text import printable
 from progressfile.runner.job import Job, Target
-from progressfile.runner.quota import Account
-from progressfile.runner.text import printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Session = Annotated[str | None, typer.Option(metavar="ID", help="This entry, and not the current directory's.")]

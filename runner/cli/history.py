@@ -12,11 +12,11 @@ import typer
 from progressfile.parsers.errors import UserError
 from progressfile.runner.cli.common import File, Json, Session, absolute, emit, say, target
 from progressfile.runner.job import look
-from progressfile.runner.morning.events import event_line
-from progressfile.runner.morning.report import build_report, report_text
 from progressfile.runner.registry import journal
-from progressfile.runner.registry.entries import same_file
-from progressfile.runner.registry.writing import locked
+from progressfile.runner.registry.atomic_write import locked
+from progressfile.runner.registry.entry_file import same_file
+from progressfile.runner.report.log import event_line
+from progressfile.runner.report.summary import build_report, report_text
 
 
 def _lines(event: journal.Event) -> list[str]:
@@ -66,7 +66,7 @@ def report_(
     job = look(target(session, file))
     report = build_report(job)
     if html:
-        from progressfile.runner.morning.page import report_page
+        from progressfile.runner.report.html import report_page
 
         if same_file(absolute(html), job.path):
             raise UserError("this is the plan itself; give --html another name", file=html)

@@ -10,10 +10,10 @@ from progressfile.parsers.errors import UserError
 from progressfile.runner.chat import install
 from progressfile.runner.chat.doctor import examine
 from progressfile.runner.cli.common import Json, emit, target
+from progressfile.runner.core.text import diff
 from progressfile.runner.job import look
+from progressfile.runner.registry.atomic_write import Changed, locked, make_folder
 from progressfile.runner.registry.paths import audit, state
-from progressfile.runner.registry.writing import Changed, locked, make_folder
-from progressfile.runner.text import diff
 
 Project = Annotated[bool, typer.Option("--project", help="For this directory only, in ./.claude.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the diff, and change nothing.")]

@@ -8,12 +8,12 @@ from typing import Annotated
 import typer
 
 from progressfile.runner.cli.common import Json, Session, emit, target
-from progressfile.runner.instants import utc_now
+from progressfile.runner.core.instants import utc_now
 from progressfile.runner.job import look, registration_hint
-from progressfile.runner.morning import overview
-from progressfile.runner.morning.overview import Row
-from progressfile.runner.registry.entries import Registry, plan_of
-from progressfile.runner.registry.window import load_window
+from progressfile.runner.registry.entry_file import Registry, plan_of
+from progressfile.runner.registry.window_file import load_window
+from progressfile.runner.report import status as overview
+from progressfile.runner.report.status import Row
 
 All = Annotated[bool, typer.Option("--all", help="Finished entries too.")]
 
@@ -32,7 +32,7 @@ def list_(everything: All = False, as_json: Json = False) -> None:
     rows = _rows(everything, now)
     if as_json:
         return emit({"sessions": rows, "window": overview.window_json(window, now)}, True, list)
-    from progressfile.runner.morning import table
+    from progressfile.runner.report import table
 
     return table.console().print(table.overview(rows, overview.window_lines(window, now), now))
 
@@ -46,7 +46,7 @@ def watch_(everything: All = False) -> None:
         return list_(everything)
     from rich.live import Live
 
-    from progressfile.runner.morning import table
+    from progressfile.runner.report import table
 
     with Live(console=table.console(), auto_refresh=False) as live:
         while True:

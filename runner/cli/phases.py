@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from progressfile.runner import answers, moves
-from progressfile.runner.answers import Answer
+from progressfile.runner import moves
 from progressfile.runner.cli.common import By, File, Json, Section, Session, Worker, emit, flags_for, target
+from progressfile.runner.core.text import printable
 from progressfile.runner.job import Job, Target, look, transact
-from progressfile.runner.night import reports
-from progressfile.runner.text import printable
-from progressfile.runner.wording import RUN_AGAIN, plain, wake_up_lines
+from progressfile.runner.operations import answers
+from progressfile.runner.operations.answers import Answer
+from progressfile.runner.operations.wording import RUN_AGAIN, plain, wake_up_lines
+from progressfile.runner.registry import inbox as reports
 
 Id = Annotated[str | None, typer.Argument(metavar="[ID]", help="The phase; by default, yours.")]
 Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Add this to the phase's notes.")]
@@ -36,7 +37,7 @@ def _under_run(asked: Target, as_json: bool, report: reports.Report) -> bool:
     """A run's agent only reports; the driver keeps the books."""
     folder = reports.own_folder(asked.file)
     if folder:
-        from progressfile.runner.night.agent_side import respond
+        from progressfile.runner.operations.inside_run import respond
 
         answer, text = respond(asked, folder, report)
         emit(answer, as_json, lambda: [text])

@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from progressfile.parsers.edits import mend
 from progressfile.parsers.errors import UserError
-from progressfile.parsers.model import Plan, Problem, Weight
-from progressfile.parsers.plan import require_phases
-from progressfile.runner.answers import describe_phase
-from progressfile.runner.approval import EXEMPT, approve, unapproved
+from progressfile.parsers.plan.edits import mend
+from progressfile.parsers.plan.model import Plan, Problem, Weight
+from progressfile.parsers.plan.parse import require_phases
 from progressfile.runner.cli.common import By, File, Json, Section, Session, VerifyAt, Worker, emit, target
+from progressfile.runner.core.checks import EXEMPT, approve, unapproved
+from progressfile.runner.core.text import brief, count, diff, printable
 from progressfile.runner.job import Job, look, transact
-from progressfile.runner.registry.approvals import load_approval, save_approval
-from progressfile.runner.text import brief, count, diff, printable
+from progressfile.runner.operations.answers import describe_phase
+from progressfile.runner.registry.approval_file import load_approval, save_approval
 
 
 def show_(

@@ -6,20 +6,20 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from progressfile.parsers.problems import is_placeholder
-from progressfile.runner import answers, registration
-from progressfile.runner.approval import unapproved
+from progressfile.parsers.plan.problems import is_placeholder
 from progressfile.runner.cli.common import By, Json, OnFailure, Reserve, Section, Until, absolute, emit, future, target
 from progressfile.runner.cli.window import tell_reset
-from progressfile.runner.entry import Entry
-from progressfile.runner.instants import instant, iso, utc_now, when
+from progressfile.runner.core.checks import unapproved
+from progressfile.runner.core.entry import Entry
+from progressfile.runner.core.instants import instant, iso, utc_now, when
+from progressfile.runner.core.quota import FIRST_GUESS, FIVE_HOUR, LATER_GUESS, current, with_guess
+from progressfile.runner.core.text import brief, count
 from progressfile.runner.job import Job, transact
-from progressfile.runner.morning.overview import window_json
-from progressfile.runner.quota import FIRST_GUESS, FIVE_HOUR, LATER_GUESS, current, with_guess
-from progressfile.runner.registry.entries import label_of, plan_of, same_file
-from progressfile.runner.registry.window import load_window
-from progressfile.runner.text import brief, count
-from progressfile.runner.wording import wake_up_lines
+from progressfile.runner.operations import answers, registration
+from progressfile.runner.operations.wording import wake_up_lines
+from progressfile.runner.registry.entry_file import label_of, plan_of, same_file
+from progressfile.runner.registry.window_file import load_window
+from progressfile.runner.report.status import window_json
 
 PlanFile = Annotated[str | None, typer.Option(metavar="F", help="The plan's path.")]
 

@@ -9,8 +9,7 @@ import typer
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.times import parse_duration
-from progressfile.runner import moves, registration
-from progressfile.runner.approval import Approval
+from progressfile.runner import moves
 from progressfile.runner.cli.common import (
     By,
     OnFailure,
@@ -25,19 +24,22 @@ from progressfile.runner.cli.common import (
     say,
     target,
 )
-from progressfile.runner.instants import instant, utc_now, when
+from progressfile.runner.core.checks import Approval
+from progressfile.runner.core.instants import instant, utc_now, when
 from progressfile.runner.job import Job, Target, look, transact
-from progressfile.runner.night import detached, preflight
-from progressfile.runner.night.notify import checked_url
-from progressfile.runner.night.options import Options
-from progressfile.runner.night.service import login_warning
-from progressfile.runner.night.session import run_to_end
-from progressfile.runner.processes import interruptible
-from progressfile.runner.registry.approvals import save_approval
-from progressfile.runner.registry.entries import plan_of, same_file, token_of
-from progressfile.runner.registry.ownership import run_is_alive
-from progressfile.runner.registry.records import load_record
-from progressfile.runner.registry.runs import run_path
+from progressfile.runner.operations import registration
+from progressfile.runner.registry.approval_file import save_approval
+from progressfile.runner.registry.entry_file import plan_of, same_file, token_of
+from progressfile.runner.registry.record_file import load_record
+from progressfile.runner.registry.run_file import run_path
+from progressfile.runner.registry.run_lock import run_is_alive
+from progressfile.runner.run import background as detached
+from progressfile.runner.run import preflight
+from progressfile.runner.run.notify import checked_url
+from progressfile.runner.run.options import Options
+from progressfile.runner.run.service import login_warning
+from progressfile.runner.run.start import run_to_end
+from progressfile.runner.system.processes import interruptible
 
 
 def _flag(name: str, text: str) -> Any:

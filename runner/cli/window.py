@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from progressfile.parsers.errors import UserError
-from progressfile.parsers.limits import parse_limit
+from progressfile.parsers.limit_messages import parse_limit
 from progressfile.parsers.times import parse_time
 from progressfile.runner.cli.common import Json, emit, target
-from progressfile.runner.instants import iso
+from progressfile.runner.core.instants import iso
+from progressfile.runner.core.quota import FIVE_HOUR, UNDATED, USER, Limit, merge, spent
 from progressfile.runner.job import Job, look, transact
-from progressfile.runner.morning.overview import window_json, window_lines
-from progressfile.runner.quota import FIVE_HOUR, UNDATED, USER, Limit, merge, spent
+from progressfile.runner.report.status import window_json, window_lines
 
 window_ = typer.Typer(rich_markup_mode=None)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from progressfile.runner.registry.paths import plan_folder
 
 if TYPE_CHECKING:
-    from progressfile.runner.registry.writing import Batch
+    from progressfile.runner.registry.atomic_write import Batch
 
 SEGMENT_BYTES = 64 * 1024
 SEGMENTS_KEPT = 400

@@ -13,7 +13,7 @@ from collections import Counter
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from progressfile.parsers.plan import parse_plan
+from progressfile.parsers.plan.parse import parse_plan
 from support.desk import call
 
 

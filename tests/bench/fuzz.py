@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 import atheris
 
 with atheris.instrument_imports(include=["progressfile"]):
-    from progressfile.parsers import context
-    from progressfile.parsers.additions import add_phase
-    from progressfile.parsers.edits import Change, holds_notes, mend, rewrite
     from progressfile.parsers.errors import UserError
-    from progressfile.parsers.limits import parse_limit
-    from progressfile.parsers.model import Status
-    from progressfile.parsers.plan import parse_plan
+    from progressfile.parsers.limit_messages import parse_limit
+    from progressfile.parsers.plan import excerpt
+    from progressfile.parsers.plan.additions import add_phase
+    from progressfile.parsers.plan.edits import Change, holds_notes, mend, rewrite
+    from progressfile.parsers.plan.model import Status
+    from progressfile.parsers.plan.parse import parse_plan
     from progressfile.parsers.times import parse_time
 
 NOW = datetime(2026, 12, 31, 23, 30, tzinfo=UTC)
@@ -45,7 +45,7 @@ def one_input(data):
         assert plan.source.text == text
         mend(plan)
         for phase in plan.phases[len(data) % 2 :][:1] if not plan.by else ():
-            context.body(plan, phase), context.prose(plan, phase), context.goal(plan)
+            excerpt.body(plan, phase), excerpt.prose(plan, phase), excerpt.goal(plan)
             edit(plan, phase, Change(list(Status)[len(data) % 4], "a `note" * holds_notes(phase)))
         add_phase(plan, "One | more", None, [])
 

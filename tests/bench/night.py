@@ -10,9 +10,9 @@ from pathlib import Path
 
 from bench.strategies import STRATEGIES
 from bench.world import Scenario, World
-from progressfile.runner import registration
 from progressfile.runner.job import Target, look, transact
-from progressfile.runner.registry import ownership
+from progressfile.runner.operations import registration
+from progressfile.runner.registry import run_lock as ownership
 from support import FIXTURES, native
 
 LABELS = {"ceiling": "The most that the quota allows", "run": "progress run", "chat": "progress in the chat"}

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from bench.world import DUSK, HOUR
 from progressfile.parsers.errors import UserError
-from progressfile.runner import answers
 from progressfile.runner.agents.base import Kind, Outcome
+from progressfile.runner.core.quota import Limit, merge, spent
 from progressfile.runner.job import Target, look, transact
-from progressfile.runner.night import reports
-from progressfile.runner.night.driver import Driver
-from progressfile.runner.night.options import Options
-from progressfile.runner.quota import Limit, merge, spent
+from progressfile.runner.operations import answers
+from progressfile.runner.registry import inbox as reports
+from progressfile.runner.run.loop import Driver
+from progressfile.runner.run.options import Options
 from support.night import Silent
 
 AGENT_START_SECONDS, TICK_SECONDS = 5, 60

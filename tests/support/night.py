@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from progressfile.runner.night.views import View
+from progressfile.runner.run.display import View
 from support import FIXTURES
 from support.desk import call, lines_of
 

@@ -1,0 +1,1 @@
+"""Reading and editing plans. `parse.py` is the way in."""

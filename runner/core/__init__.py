@@ -1,0 +1,1 @@
+"""The rules, as pure functions: no disk, no clock and no processes."""

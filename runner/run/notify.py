@@ -1,0 +1,82 @@
+"""Telling the owner. Each notifier is a child process, so one that fails or hangs harms nothing."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from progressfile.parsers.errors import UserError
+from progressfile.runner.core.text import printable
+from progressfile.runner.run.options import Options
+from progressfile.runner.system.processes import child
+
+TIMEOUT = 20.0
+_URLS = "PROGRESS_NOTIFY_URLS"
+
+
+def notify(
+    options: Options, directory: Path, event: str, task: str, message: str, saved_env: dict[str, str] | None = None
+) -> list[str]:
+    """`event` is done, stopped or waiting. Returns what went wrong."""
+    message = printable(message)
+    env = {
+        **os.environ,
+        **(saved_env or {}),
+        "PROGRESS_EVENT": event,
+        "PROGRESS_TASK": task,
+        "PROGRESS_MESSAGE": message,
+    }
+    faults = []
+    if options.notify:
+        faults.append(("--notify", _send(options.notify, directory, env, message)))
+    if options.notify_urls:
+        # Not on the command line, where every user of the machine could read a token.
+        env[_URLS] = "\n".join(options.notify_urls)
+        faults.append(("--notify-url", _send([sys.executable, "-P", "-m", __name__], directory, env, message)))
+    return [f"{flag} {fault}" for flag, fault in faults if fault]
+
+
+def _send(command: str | list[str], directory: Path, env: dict[str, str], message: str) -> str:
+    try:
+        with tempfile.TemporaryFile() as text:
+            text.write(f"{message}\n".encode(errors="replace"))
+            text.seek(0)
+            with child(command, directory if directory.is_dir() else None, env, text, subprocess.DEVNULL) as process:
+                code = process.wait(TIMEOUT)
+    except subprocess.TimeoutExpired:
+        return f"gave no answer in {TIMEOUT:g} s"
+    except (OSError, ValueError) as error:
+        return f"could not start: {error}"
+    return f"exited {code}" if code else ""
+
+
+def _services(target: str) -> Any:
+    try:
+        import apprise
+    except ImportError:
+        raise UserError('--notify-url needs apprise; install progressfile with the extra "notify"') from None
+    services = apprise.Apprise()
+    services.add(apprise.AppriseConfig(target) if os.path.isfile(target) else target)
+    if not len(services):
+        raise UserError("--notify-url takes an apprise URL or the path of an apprise config file; this is neither")
+    return services
+
+
+def checked_url(target: str, *, will_be_saved: bool) -> str:
+    services = _services(target)
+    if os.path.isfile(target):
+        return os.path.abspath(target)
+    if will_be_saved and any(service.url(privacy=True) != service.url() for service in services):
+        raise UserError(
+            "a detached run saves its options, and this URL holds a secret; "
+            "put it in a file of your own, and give --notify-url that file's path"
+        )
+    return target
+
+
+if __name__ == "__main__":
+    title, body = f"progress: {os.environ['PROGRESS_TASK']}", os.environ["PROGRESS_MESSAGE"]
+    sent = [_services(url).notify(body, title, body_format="text") for url in os.environ[_URLS].split("\n")]
+    sys.exit(not all(sent))

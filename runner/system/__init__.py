@@ -1,0 +1,1 @@
+"""The operating system: processes, the clock, and what differs between platforms."""
