@@ -16,7 +16,7 @@ from progressfile.parsers.plan.parse import require_phases
 from progressfile.runner.core.checks import Approval, checks_for
 from progressfile.runner.core.decide import Caller
 from progressfile.runner.core.entry import Entry, set_status
-from progressfile.runner.core.instants import iso, utc_now
+from progressfile.runner.core.instants import iso
 from progressfile.runner.core.quota import Window
 from progressfile.runner.core.state import Record
 from progressfile.runner.registry import journal
@@ -27,6 +27,7 @@ from progressfile.runner.registry.plan_file import blame, overlay, read_plan, re
 from progressfile.runner.registry.record_file import load_record, save_record
 from progressfile.runner.registry.window_file import load_window, save_window
 from progressfile.runner.system.check_runner import Verdict, run_check
+from progressfile.runner.system.clock import utc_now
 
 T = TypeVar("T")
 CheckRunner = Callable[[str, Path, Mapping[str, str]], Verdict]

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 
-from progressfile.runner.core import instants
 from progressfile.runner.run import start as session
+from progressfile.runner.system import clock
 
 pytest.register_assert_rewrite("support")
 
@@ -42,7 +42,7 @@ def live(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def desk(live, monkeypatch):
     """The same, on a clock that moves only when told to."""
-    monkeypatch.setattr(instants, "time", lambda: live.clock.now().timestamp())
+    monkeypatch.setattr(clock, "time", lambda: live.clock.now().timestamp())
     return live
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner.agents.base import Kind, Outcome
+from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.job import Target, look
 from progressfile.runner.registry import inbox as reports
 from progressfile.runner.run.loop import Driver

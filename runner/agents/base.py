@@ -6,29 +6,13 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from progressfile.parsers.limit_messages import parse_limit
+from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.quota import Limit, spent
 from progressfile.runner.core.text import brief
-
-
-class Kind(StrEnum):
-    ENDED = "ended"  # the turn is over; reports and checks say what came of it
-    TIMEOUT = "timeout"
-    LIMIT = "limit"
-    OVERAGE = "overage"
-    TROUBLE = "trouble"  # overload or network
-    BLOCKED = "blocked"  # only a person can help
-    GONE = "gone"  # the conversation to resume
-    INTERRUPTED = "interrupted"
-
-
-class Outcome(NamedTuple):
-    kind: Kind
-    detail: str = ""
 
 
 class Request(NamedTuple):

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from progressfile.runner.agents.access import ALLOW_RULES
-from progressfile.runner.agents.base import EventAdapter, Kind, Outcome, Request
+from progressfile.runner.agents.base import EventAdapter, Request
+from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.quota import FIVE_HOUR, WINDOW, Limit, spent
 from progressfile.runner.core.text import brief
 

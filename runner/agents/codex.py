@@ -4,7 +4,8 @@ import re
 from datetime import datetime
 from typing import Any
 
-from progressfile.runner.agents.base import EventAdapter, Kind, Outcome
+from progressfile.runner.agents.base import EventAdapter
+from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.text import brief
 
 _LOGGED_OUT = re.compile(r"\b40[13]\b|unauthorized|log ?in|sign ?in|missing environment variable", re.I)

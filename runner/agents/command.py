@@ -3,7 +3,8 @@
 import shlex
 from datetime import datetime
 
-from progressfile.runner.agents.base import Adapter, Kind, Outcome, Request
+from progressfile.runner.agents.base import Adapter, Request
+from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.text import brief
 from progressfile.runner.system.platform import CANNOT_START
 

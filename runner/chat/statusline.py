@@ -7,12 +7,13 @@ from typing import Any
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core.entry import Entry
-from progressfile.runner.core.instants import clock_time, instant, utc_now
+from progressfile.runner.core.instants import clock_time, instant
 from progressfile.runner.core.quota import FIVE_HOUR, Limit, Window, merge
 from progressfile.runner.registry.entry_file import Registry, plan_of
 from progressfile.runner.registry.json_files import encode, read_json
 from progressfile.runner.registry.paths import state
 from progressfile.runner.registry.window_file import load_window, save_window
+from progressfile.runner.system.clock import utc_now
 
 _LOCK_SECONDS = 1.0  # the next turn brings the same news again
 

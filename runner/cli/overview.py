@@ -8,12 +8,12 @@ from typing import Annotated
 import typer
 
 from progressfile.runner.cli.common import Json, Session, emit, target
-from progressfile.runner.core.instants import utc_now
 from progressfile.runner.job import look, registration_hint
 from progressfile.runner.registry.entry_file import Registry, plan_of
 from progressfile.runner.registry.window_file import load_window
 from progressfile.runner.report import status as overview
 from progressfile.runner.report.status import Row
+from progressfile.runner.system.clock import utc_now
 
 All = Annotated[bool, typer.Option("--all", help="Finished entries too.")]
 

@@ -11,7 +11,7 @@ from progressfile.runner.cli.common import By, Json, OnFailure, Reserve, Section
 from progressfile.runner.cli.window import tell_reset
 from progressfile.runner.core.checks import unapproved
 from progressfile.runner.core.entry import Entry
-from progressfile.runner.core.instants import instant, iso, utc_now, when
+from progressfile.runner.core.instants import instant, iso, when
 from progressfile.runner.core.quota import FIRST_GUESS, FIVE_HOUR, LATER_GUESS, current, with_guess
 from progressfile.runner.core.text import brief, count
 from progressfile.runner.job import Job, transact
@@ -20,6 +20,7 @@ from progressfile.runner.operations.wording import wake_up_lines
 from progressfile.runner.registry.entry_file import label_of, plan_of, same_file
 from progressfile.runner.registry.window_file import load_window
 from progressfile.runner.report.status import window_json
+from progressfile.runner.system.clock import utc_now
 
 PlanFile = Annotated[str | None, typer.Option(metavar="F", help="The plan's path.")]
 

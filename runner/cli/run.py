@@ -25,7 +25,7 @@ from progressfile.runner.cli.common import (
     target,
 )
 from progressfile.runner.core.checks import Approval
-from progressfile.runner.core.instants import instant, utc_now, when
+from progressfile.runner.core.instants import instant, when
 from progressfile.runner.job import Job, Target, look, transact
 from progressfile.runner.operations import registration
 from progressfile.runner.registry.approval_file import save_approval
@@ -39,6 +39,7 @@ from progressfile.runner.run.notify import checked_url
 from progressfile.runner.run.options import Options
 from progressfile.runner.run.service import login_warning
 from progressfile.runner.run.start import run_to_end
+from progressfile.runner.system.clock import utc_now
 from progressfile.runner.system.processes import interruptible
 
 

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from progressfile.runner.cli.common import Json, emit
-from progressfile.runner.core.instants import utc_now
 from progressfile.runner.run import service
 from progressfile.runner.run.restart import tick
+from progressfile.runner.system.clock import utc_now
 
 service_ = typer.Typer(
     help="Have the system call `progress tick` every minute, so that detached runs outlive a reboot.",

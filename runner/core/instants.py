@@ -1,11 +1,6 @@
 """Instants: stored as ISO 8601 with the local offset, and shown as people say them."""
 
 from datetime import UTC, datetime
-from time import time
-
-
-def utc_now() -> datetime:
-    return datetime.fromtimestamp(time(), UTC)
 
 
 def iso(moment: datetime) -> str:

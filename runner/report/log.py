@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 
-from progressfile.runner.core.instants import instant, utc_now, when
+from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.text import brief
 from progressfile.runner.registry.journal import Event
+from progressfile.runner.system.clock import utc_now
 
 _LINES = {
     "registered": "registered {text}",

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from progressfile.runner.agents.access import PLAN_VARIABLE, REPORTS_VARIABLE
-from progressfile.runner.agents.base import Adapter, Kind, Outcome
+from progressfile.runner.agents.base import Adapter
+from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.instants import span
 from progressfile.runner.registry import inbox as reports
 from progressfile.runner.registry.paths import private

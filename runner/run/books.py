@@ -9,8 +9,9 @@ from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Phase, Status
 from progressfile.runner import meddling, moves
 from progressfile.runner.agents.access import SESSION_VARIABLE
-from progressfile.runner.agents.base import Adapter, Kind, Outcome, Request
+from progressfile.runner.agents.base import Adapter, Request
 from progressfile.runner.core.checks import checks_for
+from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.instants import iso, span
 from progressfile.runner.core.quota import FIVE_HOUR, UNDATED, WINDOW, Limit, current, exhausted_until, merge, spent
 from progressfile.runner.core.wakeups import MINUTE

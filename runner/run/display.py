@@ -7,11 +7,12 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from progressfile.runner.agents.base import Adapter
-from progressfile.runner.core.instants import clock_time, utc_now
+from progressfile.runner.core.instants import clock_time
 from progressfile.runner.core.quota import FIVE_HOUR, Limit
 from progressfile.runner.core.text import brief
 from progressfile.runner.registry.journal import Event
 from progressfile.runner.report.log import event_line
+from progressfile.runner.system.clock import utc_now
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

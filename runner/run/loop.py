@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner import moves
-from progressfile.runner.agents.base import Kind, Outcome
 from progressfile.runner.core.decide import Stop, Wait, Work
+from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.entry import set_status
 from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.quota import current

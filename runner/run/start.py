@@ -1,6 +1,5 @@
 """One run from start to finish, with its view and its last words."""
 
-from progressfile.runner.core.instants import utc_now
 from progressfile.runner.core.text import printable
 from progressfile.runner.job import Target, look
 from progressfile.runner.operations.wording import stop_reason
@@ -9,7 +8,7 @@ from progressfile.runner.run.display import open_view
 from progressfile.runner.run.loop import Driver
 from progressfile.runner.run.options import Options
 from progressfile.runner.system.awake import staying_awake
-from progressfile.runner.system.clock import Clock
+from progressfile.runner.system.clock import Clock, utc_now
 from progressfile.runner.system.processes import Interrupted, interruptible
 
 

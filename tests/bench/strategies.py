@@ -5,7 +5,7 @@ from datetime import datetime
 
 from bench.world import DUSK, HOUR
 from progressfile.parsers.errors import UserError
-from progressfile.runner.agents.base import Kind, Outcome
+from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.quota import Limit, merge, spent
 from progressfile.runner.job import Target, look, transact
 from progressfile.runner.operations import answers
