@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 
 from progressfile.parsers.errors import UserError
+from progressfile.parsers.plan.boxes import BOX
 from progressfile.parsers.plan.fields import escape
-from progressfile.parsers.plan.items import BOX, cells, is_criteria, is_underlined, table_columns
+from progressfile.parsers.plan.headings import is_underlined
+from progressfile.parsers.plan.items import is_criteria
 from progressfile.parsers.plan.model import Phase, Plan, Status, Weight
 from progressfile.parsers.plan.parse import parse_plan
 from progressfile.parsers.plan.problems import is_placeholder, leaves
 from progressfile.parsers.plan.splices import Splice, after_row, apply
+from progressfile.parsers.plan.tables import cells, table_columns
 from progressfile.parsers.plan.template import phase_row
 from progressfile.parsers.plan.vocabulary import PHASE_LISTS
 from progressfile.parsers.plan.write_status import Spelling

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from progressfile.parsers.plan.model import Item, Phase
 from progressfile.parsers.plan.names import number_key, plain
-from progressfile.parsers.plan.shapes import Outline
+from progressfile.parsers.plan.outline import Outline
 from progressfile.parsers.plan.vocabulary import PHASE_NOUNS
 
 OUTSIDE = "outside the phases"

@@ -2,13 +2,15 @@
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.blocks import Source, scan
-from progressfile.parsers.plan.fields import split_code, unescape
+from progressfile.parsers.plan.code_spans import split_code
+from progressfile.parsers.plan.fields import unescape
 from progressfile.parsers.plan.ids import assign_ids
 from progressfile.parsers.plan.items import find_items
 from progressfile.parsers.plan.links import link
 from progressfile.parsers.plan.model import Item, Phase, Plan, Weight
+from progressfile.parsers.plan.outline import Outline
 from progressfile.parsers.plan.problems import find_problems
-from progressfile.parsers.plan.shapes import Outline, choose, stateless_headings, status_of
+from progressfile.parsers.plan.shapes import choose, stateless_headings, status_of
 from progressfile.parsers.plan.typos import indented_boxes
 from progressfile.parsers.plan.vocabulary import NOTHING
 

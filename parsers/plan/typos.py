@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from progressfile.parsers.plan.items import BOX, STATUS_LINE, cells
+from progressfile.parsers.plan.boxes import BOX
+from progressfile.parsers.plan.headings import STATUS_LINE
 from progressfile.parsers.plan.model import Item, Marker, Plan, Problem, Status, Weight
 from progressfile.parsers.plan.names import read_name
 from progressfile.parsers.plan.read_status import read_value
+from progressfile.parsers.plan.tables import cells
 
 _GLUED_HEADING = re.compile(r" *#{1,6}(?=[^#\s])(.*)")
 

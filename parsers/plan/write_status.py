@@ -2,10 +2,11 @@
 
 from functools import cached_property
 
-from progressfile.parsers.plan.items import heading_end, is_underlined, width
+from progressfile.parsers.plan.headings import heading_end, is_underlined
 from progressfile.parsers.plan.model import Item, Marker, Plan, Span, Status
 from progressfile.parsers.plan.read_status import word_key
 from progressfile.parsers.plan.splices import Splice, after_row
+from progressfile.parsers.plan.tables import width
 from progressfile.parsers.plan.vocabulary import CLAIMS, DEFAULT_EMOJI, EMOJI, FAMILIES, STANDS_FOR, WORDS
 
 
