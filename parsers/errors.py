@@ -12,4 +12,6 @@ class UserError(Exception):
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)
-        return f"{place}: {self.message}" if place else self.message
+        if not place:
+            return self.message
+        return f"{place}: {self.message}"

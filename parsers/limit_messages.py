@@ -19,26 +19,47 @@ from progressfile.parsers.times import (
 
 # A message is printed a little before it is read, and its seconds are cut off.
 GRACE = timedelta(minutes=15)
-_STALE = timedelta(days=7)  # a date without a year, this far back, is still in the past
+# A date without a year that lies less than this far back has just passed. An older one means next year.
+_STALE = timedelta(days=7)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 _IS_LIMIT = re.compile(
-    r"(?:hit|reached|exceeded) your [^.·∙]{0,40}limit|limit reached|out of [\w ]{0,20}usage"
-    r"|limits? (?:will )?resets?\b|^resets\b",
+    r"(?:hit|reached|exceeded) your [^.·∙]{0,40}limit"  # `hit your weekly limit`
+    r"|limit reached"
+    r"|out of [\w ]{0,20}usage"  # `out of extra usage`
+    r"|limits? (?:will )?resets?\b"
+    r"|^resets\b",
     re.I,
 )
-_NOT_A_LIMIT = re.compile(r"not your usage limit|(?:context|token|rate|retry|size|turn) limit", re.I)
-_EPOCH = re.compile(r"limit reached ?\| ?(\d{9,11})\b", re.I)
-_LEAD = re.compile(r"(?:resets?|try again|retrying)(?: (?:at|on))?:? ", re.I)
-_RELATIVE = re.compile(r"in ((?:\d{1,4} ?[a-z]+,? ?(?:and )?){1,4})(?:\((?=\w{3} \d))?", re.I)
-_WHEN = re.compile(
-    r"(?:(?P<iso>\d{4}-\d\d-\d\d)[ T]?|(?P<tomorrow>tomorrow) ?|today ?"
-    rf"|(?:(?P<weekday>{'|'.join(_WEEKDAYS)})[a-z]*,? ?)?"
-    rf"(?:(?P<month>{'|'.join(_MONTHS)})[a-z]*\.? (?P<day>\d\d?)(?:st|nd|rd|th)?\b,? ?(?:(?P<year>\d{{4}}),? ?)?)?)"
-    rf"(?:at )?(?:{CLOCK})? ?(?:\((?P<zone>[\w/+-]{{1,40}})\)|(?P<utc>UTC|Z)\b)?",
+_OTHER_LIMIT = re.compile(r"not your usage limit|(?:context|token|rate|retry|size|turn) limit", re.I)
+# `Opus weekly limit`
+_MODEL_LIMIT = re.compile(r"\b(?P<model>opus|sonnet|haiku|fable)\b[\w. ]{0,12} limit")
+# `limit reached|1798772400`
+_EPOCH = re.compile(r"limit reached ?\| ?(?P<seconds>\d{9,11})\b", re.I)
+_BEFORE_RESET = re.compile(r"(?:resets?|try again|retrying)(?: (?:at|on))?:? ", re.I)
+_RELATIVE = re.compile(
+    r"in (?P<duration>(?:\d{1,4} ?[a-z]+,? ?(?:and )?){1,4})"  # `in 5 days 22 hours`
+    r"(?P<date_follows>\((?=\w{3} \d))?",  # the bracket of `(Jan 6, 5:23am)`
     re.I,
 )
+
+# `Mon` or `Monday, `
+_WEEKDAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)})[a-z]*,? ?"
+_MONTH_AND_DAY = (
+    rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.? "  # `Jan` or `January`
+    r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b,? ?"
+    r"(?:(?P<year>\d{4}),? ?)?"
+)
+_DAY = (
+    r"(?P<iso>\d{4}-\d\d-\d\d)[ T]?"
+    r"|(?P<tomorrow>tomorrow) ?"
+    r"|today ?"
+    rf"|(?:{_WEEKDAY})?(?:{_MONTH_AND_DAY})?"
+)
+_ZONE = r"\((?P<zone>[\w/+-]{1,40})\)|(?P<utc>UTC|Z)\b"
+# `Jan 6, 5:08am (Europe/Berlin)`. Every part is optional, so this always matches.
+_WHEN = re.compile(rf"(?:{_DAY})(?:at )?(?:{CLOCK})? ?(?:{_ZONE})?", re.I)
 
 
 class LimitMessage(NamedTuple):
@@ -50,64 +71,128 @@ class LimitMessage(NamedTuple):
 def parse_limit(text: str, now: datetime, zone: tzinfo | None = None) -> LimitMessage | None:
     """The limit that `text` reports, or None. A reset that has only just passed is `now`."""
     text = tidy(text[-4000:])
-    if not _IS_LIMIT.search(text) or (_NOT_A_LIMIT.search(text) and not _LEAD.search(text)):
+    if not _is_usage_limit(text):
         return None
+    reset = _last_reset(text, now, zone)
+    wait = None
+    if reset:
+        wait = reset - now
+        reset = max(reset, now)
+    lowered = text.lower()
+    return LimitMessage(_kind(lowered, wait), reset, _agent(lowered))
+
+
+def _is_usage_limit(text: str) -> bool:
+    if not _IS_LIMIT.search(text):
+        return False
     if "not your usage limit" in text:
-        return None
-    reset = None
-    if epoch := _EPOCH.search(text):
-        reset = read_instant(epoch[1])
-    for lead in _LEAD.finditer(text):
-        reset = _read_reset(text, lead.end(), now, zone) or reset
-    if reset and reset - now > MAX_AHEAD:
-        reset = None
-    agent = "codex" if "try again" in text.lower() and "usage limit" in text.lower() else "claude"
-    return LimitMessage(_kind(text.lower(), reset - now if reset else None), reset and max(reset, now), agent)
+        return False
+    if _OTHER_LIMIT.search(text):
+        # A rate limit, say, counts only if the message says when it ends.
+        return bool(_BEFORE_RESET.search(text))
+    return True
 
 
-def _kind(text: str, ahead: timedelta | None) -> str:
-    if model := re.search(r"\b(opus|sonnet|haiku|fable)\b[\w. ]{0,12} limit", text):
-        return f"seven_day_{model[1]}"
+def _agent(text: str) -> str:
+    if "try again" in text and "usage limit" in text:
+        return "codex"
+    return "claude"
+
+
+def _kind(text: str, wait: timedelta | None) -> str:
+    if match := _MODEL_LIMIT.search(text):
+        return f"seven_day_{match['model']}"
     if "weekly" in text:
         return "seven_day"
-    if re.search("spend|monthly", text) and not (ahead is not None and re.search("5-hour|session", text)):
-        return "spend"
-    return "seven_day" if ahead and ahead > timedelta(hours=25) else "five_hour"
+    if "spend" in text or "monthly" in text:
+        # If the message also says when the five-hour limit resets, work can go on then.
+        names_five_hour = "5-hour" in text or "session" in text
+        if wait is None or not names_five_hour:
+            return "spend"
+    if wait and wait > timedelta(hours=25):
+        return "seven_day"
+    return "five_hour"
+
+
+def _last_reset(text: str, now: datetime, zone: tzinfo | None) -> datetime | None:
+    reset = None
+    if epoch := _EPOCH.search(text):
+        reset = read_instant(epoch["seconds"])
+    for words in _BEFORE_RESET.finditer(text):
+        reset = _read_reset(text, words.end(), now, zone) or reset
+    if reset and reset - now > MAX_AHEAD:
+        return None
+    return reset
 
 
 def _read_reset(text: str, at: int, now: datetime, zone: tzinfo | None) -> datetime | None:
-    if relative := _RELATIVE.match(text, at):
-        if not relative[0].endswith("("):
-            duration = read_duration(relative[1])
-            return None if duration is None else now.astimezone(UTC) + duration
-        at = relative.end()  # "in 5h (Jan 6, 5:23am)": the date is the reset, the 5h only the next try
+    relative = _RELATIVE.match(text, at)
+    if relative and relative["date_follows"]:
+        # In "in 5h (Jan 6, 5:23am)" the date is the reset. The 5h is only the next try.
+        at = relative.end()
+    elif relative:
+        duration = read_duration(relative["duration"])
+        if duration is None:
+            return None
+        return now.astimezone(UTC) + duration
     when = _WHEN.match(text, at)
     assert when
     try:
-        zone = UTC if when["utc"] else ZoneInfo(when["zone"]) if when["zone"] else zone
-        return _instant(when, now - GRACE, zone)
+        if when["utc"]:
+            zone = UTC
+        elif when["zone"]:
+            zone = ZoneInfo(when["zone"])
+        if when["iso"] or when["month"]:
+            return _reset_with_date(when, now - GRACE, zone)
+        return _reset_without_date(when, now - GRACE, zone)
     except (ValueError, KeyError, OSError, OverflowError):  # no such day, or no such zone
         return None
 
 
-def _instant(when: re.Match[str], earliest: datetime, zone: tzinfo | None) -> datetime | None:
-    dated = when["iso"] or when["month"]
-    has_clock = when["minute"] or when["half"]
-    clock = read_clock(when) if has_clock else time() if dated else None
+def _has_clock(when: re.Match[str]) -> bool:
+    return bool(when["minute"] or when["am_pm"])
+
+
+def _reset_without_date(when: re.Match[str], earliest: datetime, zone: tzinfo | None) -> datetime | None:
+    if not _has_clock(when):
+        return None
+    clock = read_clock(when)
     if clock is None:
         return None
-    if not dated:
-        days = days_from(earliest, zone, 9)[1 if when["tomorrow"] else 0 :]
-        weekday = (when["weekday"] or "").lower()
-        return first_after(earliest, (d for d in days if weekday in ("", _WEEKDAYS[d.weekday()])), clock, zone)
-    days = [date.fromisoformat(when["iso"])] if when["iso"] else _dates(when, earliest.astimezone(zone).date())
+    days = days_from(earliest, zone, 9)
+    if when["tomorrow"]:
+        days = days[1:]
+    if when["weekday"]:
+        weekday = when["weekday"].lower()
+        days = [day for day in days if _WEEKDAYS[day.weekday()] == weekday]
+    return first_after(earliest, days, clock, zone)
+
+
+def _reset_with_date(when: re.Match[str], earliest: datetime, zone: tzinfo | None) -> datetime | None:
+    clock: time | None = time(0, 0)
+    if _has_clock(when):
+        clock = read_clock(when)
+    if clock is None:
+        return None
+    day = _read_date(when, today=earliest.astimezone(zone).date())
     # A date that has gone by is a stale message, not a wait of a year.
-    return first_after(earliest, days, clock, zone) or earliest
+    if day is None:
+        return earliest
+    return first_after(earliest, [day], clock, zone) or earliest
 
 
-def _dates(when: re.Match[str], today: date) -> list[date]:
-    month, day = _MONTHS.index(when["month"].lower()) + 1, int(when["day"])
+def _read_date(when: re.Match[str], today: date) -> date | None:
+    if when["iso"]:
+        return date.fromisoformat(when["iso"])
+    month = _MONTHS.index(when["month"].lower()) + 1
+    day = int(when["day"])
     if when["year"]:
-        return [date(int(when["year"]), month, day)]
-    years = (year for year in range(today.year - 1, today.year + 2) if day <= monthrange(year, month)[1])
-    return [found for year in years if (found := date(year, month, day)) > today - _STALE][:1]
+        return date(int(when["year"]), month, day)
+    for year in (today.year - 1, today.year, today.year + 1):
+        _, days_in_month = monthrange(year, month)
+        if day > days_in_month:
+            continue
+        candidate = date(year, month, day)
+        if candidate > today - _STALE:
+            return candidate
+    return None

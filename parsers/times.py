@@ -7,16 +7,33 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from progressfile.parsers.errors import UserError
 
 MAX_AHEAD = timedelta(days=400)
-CLOCK = r"(?P<hour>\d{1,2})(?:[:.](?P<minute>\d\d)(?::(?P<second>\d\d))?)? ?(?P<half>[ap]\.?m\b\.?)?"
-_CLOCK = re.compile(rf"(?:at |um )?{CLOCK}(?P<uhr> ?uhr(?: (?P<late>\d\d?))?)?")
-_UNITS = {
-    86400: "d day days tag tage tagen",
-    3600: "h hr hrs hour hours std stunde stunden",
-    60: "m min mins minute minutes minuten",
+
+# `7`, `19:30`, `19.30`, `19:30:15`, `7:30pm`, `7 p.m.`
+CLOCK = (
+    r"(?P<hour>\d{1,2})"
+    r"(?:[:.](?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
+    r" ?(?P<am_pm>[ap]\.?m\b\.?)?"
+)
+# Also `at 7pm`, and the German `um 19 Uhr` and `19 Uhr 30`.
+_TYPED_CLOCK = re.compile(rf"(?:at |um )?{CLOCK}(?P<uhr> ?uhr(?: (?P<uhr_minute>\d\d?))?)?")
+_EPOCH_SECONDS = re.compile(r"@?\d{9,11}(\.\d+)?")
+_ISO_DATE = re.compile(r"\d{4}-?\d\d-?\d\d(?:[tT ]|$)")
+
+_MINUTE = 60
+_HOUR = 60 * _MINUTE
+_DAY = 24 * _HOUR
+_UNIT_NAMES = {
+    _DAY: "d day days tag tage tagen",
+    _HOUR: "h hr hrs hour hours std stunde stunden",
+    _MINUTE: "m min mins minute minutes minuten",
     1: "s sec secs second seconds sek sekunde sekunden",
 }
-_SECONDS = {unit: seconds for seconds, units in _UNITS.items() for unit in units.split()}
-_PART = re.compile(r"(\d{1,9}(?:[.,]\d{1,6})?) ?([a-z]*)\.?,? ?(?:and |und )?")
+_SECONDS_IN = {name: seconds for seconds, names in _UNIT_NAMES.items() for name in names.split()}
+_DURATION_PART = re.compile(
+    r"(?P<amount>\d{1,9}(?:[.,]\d{1,6})?)"  # `2`, `1.5`, `1,5`
+    r" ?(?P<unit>[a-z]*)"
+    r"\.?,? ?(?:and |und )?"  # what leads to the next part
+)
 
 
 def tidy(text: str) -> str:
@@ -24,21 +41,38 @@ def tidy(text: str) -> str:
 
 
 def read_duration(text: str) -> timedelta | None:
-    text = tidy(text).lower().removeprefix("in ").removeprefix("+")
-    total, at, last = 0.0, 0, 0
+    """A duration such as `2h15m` or `in 2 hours and 15 minutes`, with the largest unit first."""
+    text = tidy(text).lower()
+    text = text.removeprefix("in ").removeprefix("+")
+    if not text:
+        return None
+    seconds = 0.0
+    previous_unit = None
+    at = 0
     while at < len(text):
-        part = _PART.match(text, at)
-        # In `2h15` the minutes go without saying.
-        seconds = part and (_SECONDS.get(part[2]) or (60 if not part[2] and last == 3600 else 0))
-        if not part or not seconds or 0 < last <= seconds:
+        part = _DURATION_PART.match(text, at)
+        if not part:
             return None
-        total += float(part[1].replace(",", ".")) * seconds
-        at, last = part.end(), seconds
-    return timedelta(seconds=total) if last and total <= MAX_AHEAD.total_seconds() else None
+        unit = _SECONDS_IN.get(part["unit"])
+        if not part["unit"] and previous_unit == _HOUR:
+            unit = _MINUTE  # as in `2h15`
+        if not unit:
+            return None
+        if previous_unit and unit >= previous_unit:
+            return None
+        amount = float(part["amount"].replace(",", "."))
+        seconds += amount * unit
+        previous_unit = unit
+        at = part.end()
+    if seconds > MAX_AHEAD.total_seconds():
+        return None
+    return timedelta(seconds=seconds)
 
 
 def parse_duration(text: str) -> timedelta:
-    duration = timedelta() if text.strip() == "0" else read_duration(text)
+    if text.strip() == "0":
+        return timedelta()
+    duration = read_duration(text)
     if duration is None:
         raise UserError(f'cannot read "{text[:60]}" as a duration; write it like 15s, 45m or 2h15m')
     return duration
@@ -46,27 +80,40 @@ def parse_duration(text: str) -> timedelta:
 
 def read_clock(match: re.Match[str]) -> time | None:
     """The time of day in a match of CLOCK."""
-    hour, minute, second = (int(match[part] or 0) for part in ("hour", "minute", "second"))
-    if match["half"]:
+    hour = int(match["hour"] or 0)
+    minute = int(match["minute"] or 0)
+    second = int(match["second"] or 0)
+    if am_pm := match["am_pm"]:
         if not 1 <= hour <= 12:
             return None
-        hour = hour % 12 + (12 if match["half"][0] in "pP" else 0)
+        hour %= 12
+        if am_pm[0] in "pP":
+            hour += 12
     if (hour, minute, second) == (24, 0, 0):
         hour = 0
-    return time(hour, minute, second) if hour < 24 and minute < 60 and second < 60 else None
+    if hour >= 24 or minute >= 60 or second >= 60:
+        return None
+    return time(hour, minute, second)
 
 
 def first_after(moment: datetime, days: Iterable[date], clock: time, zone: tzinfo | None) -> datetime | None:
     """The first instant after `moment` at which the clocks show this time on one of these days."""
     for day in days:
-        wall = datetime.combine(day, clock, zone)
-        instants = sorted({wall.replace(fold=fold).timestamp() for fold in (0, 1)})
-        if len(instants) == 2 and datetime.fromtimestamp(instants[0], zone).time() != clock:
-            del instants[0]  # the clocks skip this time; take the instant after the jump
-        for instant in instants:
-            if instant > moment.timestamp():
-                return datetime.fromtimestamp(instant, UTC)
+        for timestamp in _timestamps(day, clock, zone):
+            if timestamp > moment.timestamp():
+                return datetime.fromtimestamp(timestamp, UTC)
     return None
+
+
+def _timestamps(day: date, clock: time, zone: tzinfo | None) -> list[float]:
+    """When the clocks show this time on this day: twice, if they are put back over it."""
+    wall = datetime.combine(day, clock, zone)
+    earlier, later = sorted(wall.replace(fold=fold).timestamp() for fold in (0, 1))
+    if earlier == later:
+        return [earlier]
+    if datetime.fromtimestamp(earlier, zone).time() != clock:
+        return [later]  # the clocks skip this time; take the instant after the jump
+    return [earlier, later]
 
 
 def days_from(moment: datetime, zone: tzinfo | None, count: int) -> list[date]:
@@ -77,11 +124,14 @@ def days_from(moment: datetime, zone: tzinfo | None, count: int) -> list[date]:
 def read_instant(text: str, zone: tzinfo | None = None) -> datetime | None:
     """An ISO 8601 time or epoch seconds."""
     try:
-        if re.fullmatch(r"@?\d{9,11}(\.\d+)?", text):
-            return datetime.fromtimestamp(float(text.lstrip("@")), UTC)
-        if re.match(r"\d{4}-?\d\d-?\d\d(?:[tT ]|$)", text):
+        if _EPOCH_SECONDS.fullmatch(text):
+            seconds = float(text.lstrip("@"))
+            return datetime.fromtimestamp(seconds, UTC)
+        if _ISO_DATE.match(text):
             moment = datetime.fromisoformat(text.upper())
-            return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+            if not moment.tzinfo:
+                moment = moment.replace(tzinfo=zone)
+            return moment.astimezone(UTC)
     except (ValueError, OverflowError, OSError):
         pass
     return None
@@ -89,24 +139,35 @@ def read_instant(text: str, zone: tzinfo | None = None) -> datetime | None:
 
 def read_time(text: str, now: datetime, zone: tzinfo | None = None) -> datetime | None:
     text = tidy(text).lower()
-    clock = _CLOCK.fullmatch(text)
-    if clock and (clock["minute"] or clock["half"] or clock["uhr"]):
-        wall = read_clock(clock)
-        if wall and clock["late"]:
-            wall = wall.replace(minute=int(clock["late"])) if int(clock["late"]) < 60 else None
-        return first_after(now, days_from(now, zone, 3), wall, zone) if wall else None
-    if (duration := read_duration(text)) is not None:
+    match = _TYPED_CLOCK.fullmatch(text)
+    # A bare `7` could be an hour or a duration, so it is neither.
+    if match and (match["minute"] or match["am_pm"] or match["uhr"]):
+        return _next_occurrence(match, now, zone)
+    duration = read_duration(text)
+    if duration is not None:
         return now.astimezone(UTC) + duration
     return read_instant(text, zone)
+
+
+def _next_occurrence(match: re.Match[str], now: datetime, zone: tzinfo | None) -> datetime | None:
+    clock = read_clock(match)
+    if clock is None:
+        return None
+    if match["uhr_minute"]:
+        minute = int(match["uhr_minute"])
+        if minute >= 60:
+            return None
+        clock = clock.replace(minute=minute)
+    days = days_from(now, zone, 3)
+    return first_after(now, days, clock, zone)
 
 
 def parse_time(text: str, now: datetime, zone: tzinfo | None = None) -> datetime:
     """The instant that `text` names. A clock time means its next occurrence."""
     moment = read_time(text, now, zone)
+    shown = tidy(text)[:60]
     if moment is None:
-        raise UserError(
-            f'cannot read "{tidy(text)[:60]}" as a time; write it like 19:30, 7:30pm, 19 Uhr, 2h15m or ISO 8601'
-        )
+        raise UserError(f'cannot read "{shown}" as a time; write it like 19:30, 7:30pm, 19 Uhr, 2h15m or ISO 8601')
     if moment - now > MAX_AHEAD:
-        raise UserError(f'"{tidy(text)[:60]}" is more than {MAX_AHEAD.days} days away; check the date')
+        raise UserError(f'"{shown}" is more than {MAX_AHEAD.days} days away; check the date')
     return moment
