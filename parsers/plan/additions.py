@@ -108,7 +108,7 @@ def _next_label(plan: Plan, model: Phase) -> str:
 
 
 def _table_row(plan: Plan, model: Phase, label: str, title: str, pending: str) -> str:
-    header = plan.source.rows[model.level]
+    header = plan.source.rows[model.header_row]
     columns = table_columns(header)
     assert columns
     status, first, second, _ = columns

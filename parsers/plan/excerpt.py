@@ -25,7 +25,7 @@ def body(plan: Plan, phase: Phase) -> str:
     status_lines = frozenset(marker.row for marker in phase.markers if marker.kind == "field")
     parts = [_text(plan, phase.row + 1, phase.end, MAX_BODY, status_lines)]
     if phase.kind == "row":
-        parts = [clip(f"{rows[phase.level].strip()}\n{rows[phase.row].strip()}", MAX_BODY)]
+        parts = [clip(f"{rows[phase.header_row].strip()}\n{rows[phase.row].strip()}", MAX_BODY)]
     if phase.detail:
         parts.append(_text(plan, phase.detail.row + 1, phase.detail.end, MAX_BODY))
     return "\n\n".join(filter(None, parts))
@@ -49,7 +49,7 @@ def headings(plan: Plan, phase: Phase) -> list[str]:
 def _intro(plan: Plan, item: Item) -> str:
     """What stands between a heading or a group and the first item below it."""
     following = next((other for other in plan.items if other.row > item.row), None)
-    end = item.end if not following else following.level if following.kind == "row" else following.row
+    end = item.end if not following else following.header_row if following.kind == "row" else following.row
     return _text(plan, item.row + 1, min(end, item.end), MAX_PROSE)
 
 

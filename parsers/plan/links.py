@@ -39,7 +39,7 @@ def _merge_snapshots(chosen: list[Item]) -> list[Phase]:
         return list(chosen)
     places: dict[object, list[Item]] = defaultdict(list)
     for item in chosen:
-        places[item.level if item.kind == "row" else item.heading].append(item)
+        places[item.header_row if item.kind == "row" else item.heading].append(item)
     known: dict[tuple[str, str], Phase] = {}
     copies = set()
     for items in places.values():

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from progressfile.parsers.plan.blocks import Source
 
-Span = tuple[int, int]
+Span = tuple[int, int]  # the first column, and the one after the last
 
 
 class Status(StrEnum):
@@ -22,7 +22,14 @@ class Status(StrEnum):
 
 
 class Marker(NamedTuple):
-    """Columns of one row that hold a state. `status` is None for a value that we don't know."""
+    """Columns of one row that hold a state. `status` is None for a value that we don't know.
+
+    box:    the mark in `[x]`
+    inline: the value of `| Status: done` on a box's row
+    field:  the value of `**Status:** done` on a line below a heading
+    cell:   the status cell of a table row
+    tag:    `(done)` or `✅` at the edge of a heading
+    """
 
     kind: Literal["box", "inline", "field", "cell", "tag"]
     row: int
@@ -36,9 +43,9 @@ class Marker(NamedTuple):
 class Name(NamedTuple):
     """`Phase 3: Roof`, taken apart."""
 
-    noun: str
-    number: str
-    title: str
+    noun: str  # `phase`
+    number: str  # `3`
+    title: str  # `Roof`
     short: str  # the title without a description that follows it
     label: str = ""  # all that stands before the title, as written
     announced: bool = False  # `Phase 3: …` names itself; `Phase 3 tests pass` does not
@@ -47,7 +54,7 @@ class Name(NamedTuple):
 class Field(NamedTuple):
     """A `| Name: value` part of a box's row."""
 
-    start: int
+    start: int  # the column after the text that comes before it
     value: Span
 
 
@@ -57,11 +64,12 @@ class Item:
 
     kind: Literal["box", "heading", "row"]
     row: int
-    end: int
+    end: int  # the row after the last one that belongs to it
     name: Name
     markers: list[Marker]
-    heading: Item | None
-    level: int = 0  # of a heading; for a table row, the row of its header
+    heading: Item | None  # the innermost one around it
+    level: int = 0  # of a heading
+    header_row: int = 0  # of a table row
     columns: str = ""  # of a table row: the names in its header
     parent: Item | None = None  # the box around a box
     fields: dict[str, Field] = field(default_factory=dict)
@@ -72,11 +80,11 @@ class Item:
     notes: str = ""
     verify: str = ""
     needs: tuple[Item, ...] = ()
-    steps: tuple[Item, ...] = ()
-    copies: tuple[Item, ...] = ()
+    steps: tuple[Item, ...] = ()  # the boxes below it that are not phases themselves
+    copies: tuple[Item, ...] = ()  # other items that give the state of the same phase
     detail: Item | None = None  # a section elsewhere that describes this phase
-    group: Item | None = None
-    members: tuple[Item, ...] = ()
+    group: Item | None = None  # `2` for `2.1`
+    members: tuple[Item, ...] = ()  # `2.1` and `2.2` for `2`
 
     @property
     def line(self) -> int:
@@ -98,7 +106,7 @@ class Item:
             heading = heading.heading
 
     def marked(self) -> Status | None:
-        """What the markers say. One that says done decides: people tick a box, agents change a word."""
+        """What the markers say. One that says done is enough, since an edit by hand often changes only one."""
         found = None
         for marker in self.markers:
             if marker.status is Status.DONE:
@@ -115,7 +123,7 @@ class Weight(Enum):
     """When a problem stops the work."""
 
     ALWAYS = auto()
-    UNKNOWN = auto()  # when the pick is at or after it
+    UNKNOWN = auto()  # when the next phase is at or after it
     DOUBT = auto()  # the same, except that a later phase already under way may go on
     NEVER = auto()
 
@@ -130,16 +138,16 @@ class Problem(NamedTuple):
 @dataclass(slots=True)
 class Plan:
     source: Source
-    section: str | None
-    by: str | None
+    section: str | None  # the value of --section
+    by: str | None  # the value of --by
     shape: str
     items: list[Item]
     phases: list[Phase]
     groups: list[Phase]
     title: Item | None
     problems: list[Problem] = field(default_factory=list)
-    in_code: list[Item] = field(default_factory=list)  # open boxes that we only ever mention
-    by_id: dict[str, Phase] = field(default_factory=dict)
+    in_code: list[Item] = field(default_factory=list)  # open boxes that markdown reads as code
+    by_id: dict[str, Phase] = field(default_factory=dict)  # phases and groups
     by_spelling: dict[str, list[Phase]] = field(default_factory=dict)  # filled when it is first needed
 
     def counts(self) -> dict[str, int]:
@@ -150,16 +158,28 @@ class Plan:
 
     def left_out(self) -> list[Item]:
         """The open items that are not work."""
-        return [i for i in self.items if i.left_out and i.marked() is not Status.DONE] + self.in_code
+        left_out = [item for item in self.items if item.left_out]
+        still_open = [item for item in left_out if item.marked() is not Status.DONE]
+        return still_open + self.in_code
 
     def obstacle(self, pick: Phase | None) -> Problem | None:
-        """The first problem that makes this pick a guess; None stands for "nothing is left"."""
+        """The first problem that puts the choice of `pick` in doubt. A `pick` of None claims that all is done."""
         for problem in self.problems:
-            if problem.weight is Weight.NEVER:
-                continue
-            if problem.weight is Weight.ALWAYS or pick is None or problem.phase is pick:
-                return problem
-            earlier = (problem.phase.line if problem.phase else problem.line) < pick.line
-            if earlier and (problem.weight is Weight.UNKNOWN or pick.status is Status.PENDING):
+            if _stops(problem, pick):
                 return problem
         return None
+
+
+def _stops(problem: Problem, pick: Phase | None) -> bool:
+    if problem.weight is Weight.NEVER:
+        return False
+    if problem.weight is Weight.ALWAYS:
+        return True
+    if pick is None or problem.phase is pick:
+        return True
+    line = problem.line
+    if problem.phase:
+        line = problem.phase.line
+    if line >= pick.line:
+        return False
+    return problem.weight is Weight.UNKNOWN or pick.status is Status.PENDING

@@ -97,7 +97,7 @@ def _idle_checks(plan: Plan) -> Iterator[Problem]:
             if "verify" in step.fields:
                 message = f"this is a step of phase {phase.id}, and only a phase can have a Verify; move it there"
                 yield Problem(step.line, message, Weight.ALWAYS, phase)
-    for header in {phase.level for phase in plan.phases if phase.kind == "row"}:
+    for header in {phase.header_row for phase in plan.phases if phase.kind == "row"}:
         if column := _IDLE_COLUMN.search(plan.source.rows[header]):
             yield Problem(header + 1, f"the {column[1]} column is only text; only a box can have that", Weight.NEVER)
     checked = {item.row for item in plan.items if "verify" in item.fields}

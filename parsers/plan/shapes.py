@@ -45,7 +45,7 @@ def _status_headings(outline: Outline) -> list[Item]:
 
 def _table(outline: Outline) -> list[Item]:
     rows = (item for item in outline.items if item.kind == "row" and not item.left_out)
-    tables = _grouped(rows, lambda row: row.level)
+    tables = _grouped(rows, lambda row: row.header_row)
     # A table with no state that we know counts only beside another with the same columns.
     stated = {table[0].columns for table in tables if any(map(_has_state, table))}
     found = []

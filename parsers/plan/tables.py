@@ -82,7 +82,9 @@ def table_rows(rows: list[str], block: Block, heading: Item | None) -> Iterator[
         marker = read_value(text, Marker("cell", row, spans[status], None, width=column_width))
         if texts[status] in ("", "-", "—", "–"):
             marker = marker._replace(status=Status.PENDING)
-        yield Item("row", row, row + 1, name._replace(noun=name.noun or noun), [marker], heading, block.start, header)
+        yield Item(
+            "row", row, row + 1, name._replace(noun=name.noun or noun), [marker], heading, 0, block.start, header
+        )
 
 
 def _row_cells(text: str, count: int) -> list[Span]:

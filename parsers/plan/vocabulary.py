@@ -4,7 +4,7 @@ from progressfile.parsers.plan.model import Status
 
 PENDING, IN_PROGRESS, DONE, FAILED = Status
 
-# Words that belong together, in the order of Status. We write from the row that fits the file best.
+# Words that belong together, in the order of Status. We write from the family that fits the file best.
 FAMILIES = (
     ("pending", "in_progress", "complete", "failed"),
     ("pending", "in_progress", "done", "failed"),
@@ -19,7 +19,7 @@ FAMILIES = (
     ("未着手", "進行中", "完了", "失敗"),
     ("pendiente", "en progreso", "completado", "fallido"),
 )
-# Other words for a word of those rows.
+# Other words for a word of those families.
 _SYNONYMS = {
     "todo": "to do",
     "not started": "not yet started, not done",
@@ -39,19 +39,26 @@ _SYNONYMS = {
     "fallido": "bloqueado",
 }
 STANDS_FOR = {word: main for main, words in _SYNONYMS.items() for word in words.split(", ")}
-WORDS = {word.lower(): status for row in FAMILIES for status, word in zip(Status, row, strict=True)}
+WORDS = {word.lower(): status for family in FAMILIES for status, word in zip(Status, family, strict=True)}
 WORDS |= {word: WORDS[main] for word, main in STANDS_FOR.items()}
-# Read, but never written: they say more than we know.
+# We read these but never write them: we know that a phase is done, not that it is "merged".
 CLAIMS = ("partial", "teilweise", "部分", "verified", "shipped", "merged")
 # States that are none of our four. In a heading they must not pass for part of the title.
 OTHER_STATES = ("skipped", "cancelled", "canceled", "dropped", "deferred", "postponed", "on hold", "obsolete")
 # After a status word, these start a remark; any other word makes it a phrase ("complete rewrite needed").
 REMARK = (
-    r"(?:on|at|since|as of|am|seit|durch|in(?! part)|by(?! (?:\w+day|tomorrow|end|\d))) "
-    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d"
+    r"(?:on|at|since|as of|am|seit|durch"
+    r"|in(?! part)"  # not `done in part`
+    r"|by(?! (?:\w+day|tomorrow|end|\d))"  # not a deadline, such as `done by Friday`
+    r") "
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d"  # `done May 3`
 )
 
-EMOJI = {**dict.fromkeys("⬜🔲☐", PENDING), **dict.fromkeys("🔄🚧", IN_PROGRESS), **dict.fromkeys("✅✓✔☑", DONE)}
+EMOJI = {
+    **dict.fromkeys("⬜🔲☐", PENDING),
+    **dict.fromkeys("🔄🚧", IN_PROGRESS),
+    **dict.fromkeys("✅✓✔☑", DONE),
+}
 UNSAFE_EMOJI = "⏳⌛⏸❌⚠🔴🟠🟡🟢🔵🟣⚪⚫"  # these mean different things in different files
 DEFAULT_EMOJI = {PENDING: "⬜", IN_PROGRESS: "🔄", DONE: "✅", FAILED: "❌"}
 
@@ -59,7 +66,8 @@ BOX_MARKS = {"": PENDING, "x": DONE, "X": DONE, **dict.fromkeys("~-/", IN_PROGRE
 
 STATUS_LABELS = ("status", "state", "stand", "zustand", "estado", "状态", "狀態", "状態", "状況", "ステータス")
 FIELD_LABELS = {"status": "status", "needs": "needs", "verify": "verify", "notes": "notes", "notizen": "notes"}
-NOTHING = ("", "—", "–", "-", "none", "n/a", "keine", "nichts", "无", "無", "暂无", "なし")
+BLANKS = ("", "—", "–", "-")
+NOTHING = (*BLANKS, "none", "n/a", "keine", "nichts", "无", "無", "暂无", "なし")
 
 # A phase noun names a part of the whole plan; a task noun may start again under every heading.
 PHASE_NOUNS = (
@@ -81,13 +89,19 @@ SIDE_COLUMNS = ("priority", "prio", "owner", "date", "size", "effort", "优先",
 
 # Patterns for the headings whose boxes are not work.
 CRITERIA = (
-    r"acceptance(?! test)|\bcriteria\b(?! (?!for |met|check)[a-z])|success metrics|definition of done|done when"
+    r"acceptance(?! test)"  # writing acceptance tests is work
+    r"|\bcriteria\b(?! (?!for |met|check)[a-z])"  # `Exit criteria` and `Criteria met`, but not `Criteria editor`
+    r"|success metrics|definition of done|done when"
     r"|kriterien|^\W*abnahme|criterios|[验驗]收[标標条條清]|^\W*[验驗]收|(?:完成|成功)[标標][准準]"
     r"|完了基準|完了条件|成功基準|受け?入れ?[基条]"
 )
+# The whole heading must be such as `Legend`, `Status legend` or `Status values`.
 LEGENDS = r"^\W*(?:status |priority |symbol )?(?:legende?|图例|圖例|凡例)\W*$|^status[ -](?:values|werte)$"
 OUT_OF_SCOPE = r"out of scope|not in scope|non-goals?|nicht-ziele|非目[标標]|対象外"
+
+# The heading above the phases of a native plan.
 PHASE_LISTS = ("phases", "phasen")
 
 WAKE_HEADINGS = ("last wake-up", "letzte wake-up-aktivierung")
+# Which of the three wake-up values a line with this label takes.
 WAKE_LABELS = {"timestamp": 0, "window reset": 1, "window-reset-zeit": 1, "source": 2, "quelle": 2}
