@@ -7,35 +7,67 @@ from progressfile.parsers.plan.code_spans import code_spans, mask_code, split_co
 from progressfile.parsers.plan.model import Field
 from progressfile.parsers.plan.vocabulary import FIELD_LABELS
 
-_LABEL = rf"\|[ \t]*\**({'|'.join(FIELD_LABELS)})(?:\*\*)?[ \t]*[:：](?:\*\*(?= ))?"
+# `| Status:`, `| **Status**:` or `| **Status:**`
+_LABEL = (
+    r"\|[ \t]*\**"
+    rf"(?P<label>{'|'.join(FIELD_LABELS)})"
+    r"(?:\*\*)?[ \t]*[:：](?:\*\*(?= ))?"
+)
 _FIELD = re.compile(rf"(?<!\\){_LABEL}", re.I)
-_ESCAPED = re.compile(r"(?<!\\)(\\+)([`<|])")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+# What `escape` puts a backslash before, for each value of `pipes`.
+_BACKTICK_OR_HTML = r"`|<(?=[\w/!?])"
+_TO_ESCAPE = {
+    "": _BACKTICK_OR_HTML,
+    "fields": rf"{_BACKTICK_OR_HTML}|(?={_LABEL})\|",
+    "all": rf"{_BACKTICK_OR_HTML}|\|",
+}
+_ESCAPED = re.compile(r"(?<!\\)(?P<backslashes>\\+)(?P<char>[`<|])")
 
 
 def find_fields(row: str) -> dict[str, Field]:
     """The fields in the order written. Notes take the rest of the row."""
     if "|" not in row:
         return {}
-    visible = row
-    # With a stray backtick the pairs mean nothing, and trusting them could hide a status or a check.
-    if "`" in row and code_spans(row)[1]:
-        visible = mask_code(row)
+    visible = _without_code(row)
+    labels = _first_labels(visible)
+    fields = {}
+    # From the right, because a value ends where the next field starts.
+    end = len(row.rstrip())
+    for name, label in reversed(labels.items()):
+        label_start, label_end = label.span()
+        if name in ("status", "needs"):
+            # These hold no pipe, so one starts a field of the user's own, such as `| Owner: Kim`.
+            pipe = visible.find("|", label_end, end)
+            if pipe >= 0:
+                end = len(row[:pipe].rstrip())
+        end = max(end, label_end)
+        value = row[label_end:end].lstrip()
+        start = len(row[:label_start].rstrip())
+        fields[name] = Field(start, (end - len(value), end))
+        end = start
+    return dict(reversed(fields.items()))
+
+
+def _without_code(row: str) -> str:
+    if "`" not in row:
+        return row
+    _, all_paired = code_spans(row)
+    if not all_paired:
+        # With a stray backtick the pairs mean nothing, and trusting them could hide a status or a check.
+        return row
+    return mask_code(row)
+
+
+def _first_labels(row: str) -> dict[str, re.Match[str]]:
     labels: dict[str, re.Match[str]] = {}
-    for match in _FIELD.finditer(visible):
-        name = FIELD_LABELS[match[1].casefold()]
+    for match in _FIELD.finditer(row):
+        name = FIELD_LABELS[match["label"].casefold()]
         labels.setdefault(name, match)
         if name == "notes":
             break
-    fields, end = {}, len(row.rstrip())
-    for name, match in reversed(labels.items()):
-        end = max(end, match.end())
-        if name in ("status", "needs") and (pipe := visible.find("|", match.end(), end)) >= 0:
-            end = max(len(row[:pipe].rstrip()), match.end())  # the user's own fields follow
-        start = len(row[: match.start()].rstrip())
-        fields[name] = Field(start, (end - len(row[match.end() : end].lstrip()), end))
-        end = start
-    return dict(reversed(fields.items()))
+    return labels
 
 
 def one_line(text: str) -> str:
@@ -47,24 +79,39 @@ def one_line(text: str) -> str:
 
 
 def escape(text: str, *, pipes: str = "") -> str:
-    """Make a line of text inert: no HTML, no stray backtick and, as asked, no field or table cell."""
-    pipe = {"": "", "fields": rf"|(?={_LABEL})\|", "all": r"|\|"}[pipes]
-    active = re.compile(rf"(?<!\\)(?:(\\*)(`|<(?=[\w/!?]){pipe})|(\\+)([<|]))", re.I)
+    """Make a line of text safe to put in a plan: no HTML and no stray backtick.
 
-    def protect(match: re.Match[str]) -> str:
-        slashes, char = match[1] or match[match.re.groups - 1] or "", match[0][-1]
-        return slashes * 2 + "\\" + char
-
-    return "".join(
-        (part.replace("|", "\\|") if pipes == "all" else part) if n % 2 else active.sub(protect, part)
-        for n, part in enumerate(split_code(text))
+    `pipes="fields"` also escapes a pipe that would start a field, and `pipes="all"` every pipe, for a table cell.
+    """
+    special = re.compile(
+        r"(?<!\\)(?:"
+        rf"\\*(?:{_TO_ESCAPE[pipes]})"
+        r"|\\+[<|]"  # the user's own backslashes, which `unescape` would otherwise take away
+        r")",
+        re.I,
     )
+    parts = split_code(text)
+    parts[::2] = [special.sub(_add_backslashes, prose) for prose in parts[::2]]
+    if pipes == "all":
+        # In a table, even a pipe in a code span ends the cell.
+        parts[1::2] = [code.replace("|", "\\|") for code in parts[1::2]]
+    return "".join(parts)
+
+
+def _add_backslashes(match: re.Match[str]) -> str:
+    backslashes = match[0][:-1]
+    char = match[0][-1]
+    return backslashes * 2 + "\\" + char
 
 
 def unescape(text: str) -> str:
     if "\\" not in text:
         return text
-    return "".join(
-        part if n % 2 else _ESCAPED.sub(lambda match: "\\" * (len(match[1]) // 2) + match[2], part)
-        for n, part in enumerate(split_code(text))
-    )
+    parts = split_code(text)
+    parts[::2] = [_ESCAPED.sub(_halve_backslashes, prose) for prose in parts[::2]]
+    return "".join(parts)
+
+
+def _halve_backslashes(match: re.Match[str]) -> str:
+    count = len(match["backslashes"]) // 2
+    return "\\" * count + match["char"]

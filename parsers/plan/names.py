@@ -9,63 +9,116 @@ from progressfile.parsers.plan.read_status import is_emoji
 from progressfile.parsers.plan.vocabulary import PHASE_NOUNS, TASK_NOUNS
 
 NOUNS = "|".join(PHASE_NOUNS + TASK_NOUNS)
-_NUMERALS = "一二三四五六七八九十"
+_CJK_NUMERALS = "一二三四五六七八九十"
 _WIDE_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
-_NUMBER = r"[0-9]{1,9}(?:[.-][0-9]{1,9})*[a-zA-Z]?"
+
 _NOUN_FIRST = re.compile(
-    rf"(?:[0-9]+\. +)?(?i:({NOUNS})) *#?({_NUMBER}|(?<= )(?:[IVX]+|[A-Z])(?:\.?[0-9]+)*|[{_NUMERALS}]+)"
+    r"(?:[0-9]+\. +)?"  # the `1. ` of `1. Phase 3`
+    rf"(?i:(?P<noun>{NOUNS})) *#?"
+    r"(?P<number>"
+    r"[0-9]{1,9}(?:[.-][0-9]{1,9})*[a-zA-Z]?"  # `3`, `3.1`, `3-1`, `3b`
+    r"|(?<= )(?:[IVX]+|[A-Z])(?:\.?[0-9]+)*"  # `IV`, `B`, `B.2`
+    rf"|[{_CJK_NUMERALS}]+"
+    r")"
     r"(?![0-9A-Za-z])"
 )
-_NOUN_LAST = re.compile(rf"第 *([0-9]+|[{_NUMERALS}]+) *({NOUNS})")
-_CODE = re.compile(
-    r"\[?(?:#([0-9]+)|(t[0-9]{3}|[A-Z]{1,3}[0-9]+(?:\.[0-9]+)*[a-z]?|[A-Z][A-Z0-9]*(?:-[A-Z]+)*-[0-9]+(?:\.[0-9]+)*"
-    r"|[0-9]{1,3}(?:\.[0-9]{1,3})+[a-z]?|[0-9]{2}-[0-9]{2}(?!-[0-9])"
-    r"|[0-9]{1,6}[a-z]?(?=[.):：、](?![0-9])|\**$)))(?![0-9A-Za-z%])\]?"
+# `第3阶段`
+_NOUN_LAST = re.compile(rf"第 *(?P<number>[0-9]+|[{_CJK_NUMERALS}]+) *(?P<noun>{NOUNS})")
+_NO_NOUN = re.compile(
+    r"\[?(?:"
+    r"#(?P<issue>[0-9]+)"  # `#12`
+    r"|(?P<number>"
+    r"t[0-9]{3}"  # `t014`
+    r"|[A-Z]{1,3}[0-9]+(?:\.[0-9]+)*[a-z]?"  # `T014`, `FR2.1a`
+    r"|[A-Z][A-Z0-9]*(?:-[A-Z]+)*-[0-9]+(?:\.[0-9]+)*"  # `AUTH-12`, `REQ-UI-3.1`
+    r"|[0-9]{1,3}(?:\.[0-9]{1,3})+[a-z]?"  # `2.1`, `2.1.3b`
+    r"|[0-9]{2}-[0-9]{2}(?!-[0-9])"  # `01-02`, but not the start of a date
+    r"|[0-9]{1,6}[a-z]?(?=[.):：、](?![0-9])|\**$)"  # `3.`, `3)` or `3` alone, but not `3 tests`
+    r"))"
+    r"(?![0-9A-Za-z%])\]?"
 )
-_SEPARATOR = re.compile(r"(?:\*\*|__)? *([:：.)、—–]|-(?!-))?(?:\*\*(?= |$))? *")
-_COMMENT = re.compile(r"(?<!\\)<!--[^<>]*-->")
+# What stands between the number and the title: punctuation, with the end of bold before or after it.
+_SEPARATOR = re.compile(r"(?:\*\*|__)? *(?P<punctuation>[:：.)、—–]|-(?!-))?(?:\*\*(?= |$))? *")
+_HTML_COMMENT = re.compile(r"(?<!\\)<!--[^<>]*-->")
+# The `](target)` of a link.
 _LINK_TARGET = re.compile(r"\]\([^()]*\)")
 
 
 def read_name(written: str) -> Name:
-    text = (_COMMENT.sub("", written) if "<!--" in written else written).strip()
+    if "<!--" in written:
+        written = _HTML_COMMENT.sub("", written)
+    text = written.strip()
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
-    at = 0
-    while at < len(text) and (text[at] in "*_ \ufe0f" or is_emoji(text[at])):
-        at += 1
-    noun, number, end = _identify(text if text.isascii() else text.translate(_WIDE_DIGITS), at)
+    noun, number, end = _read_number(text)
+    label = ""
     announced = False
     if number:
         separator = _SEPARATOR.match(text, end)
         assert separator
-        end = separator.end()
-        announced = bool(noun) and bool(separator[1] or "*" in separator[0] or not noun.isascii())
-        announced |= bool(noun) and text[end : end + 1] in ("", "(")
-    label, title = (text[:end], text[end:]) if number else ("", text)
-    short = title
-    if label.count("**") % 2:
-        short, title = title.partition("**")[0], title.replace("**", "", 1)
-    elif title.startswith("**") and title.count("**") > 1:
-        short, title = title[2:].partition("**")[0], title.replace("**", "", 2)
-    return Name(noun, number, unescape(title.strip()) or text.strip("*_ "), short, label, announced)
+        label = text[: separator.end()]
+        announced = _is_announced(noun, separator)
+    title, short = _read_title(label, text[len(label) :])
+    title = unescape(title.strip())
+    if not title:
+        title = text.strip("*_ ")
+    return Name(noun, number, title, short, label, announced)
 
 
-def _identify(text: str, at: int) -> tuple[str, str, int]:
+def _read_number(text: str) -> tuple[str, str, int]:
+    """The noun and the number that the text starts with, and the column after them."""
+    if not text.isascii():
+        text = text.translate(_WIDE_DIGITS)
+    at = _skip_decoration(text)
     if match := _NOUN_FIRST.match(text, at):
-        return match[1].lower(), match[2], match.end()
+        return match["noun"].lower(), match["number"], match.end()
     if match := _NOUN_LAST.match(text, at):
-        return match[2], match[1], match.end()
-    if match := _CODE.match(text, at):
-        return "", match[1] or match[2], match.end()
-    if text[at : at + 1] in _NUMERALS and text[at + 1 : at + 2] == "、":
+        return match["noun"], match["number"], match.end()
+    if match := _NO_NOUN.match(text, at):
+        return "", match["issue"] or match["number"], match.end()
+    if text.startswith("、", at + 1) and text[at] in _CJK_NUMERALS:
         return "", text[at], at + 1
     return "", "", at
 
 
+def _skip_decoration(text: str) -> int:
+    for at, char in enumerate(text):
+        if char not in "*_ \ufe0f" and not is_emoji(char):
+            return at
+    return len(text)
+
+
+def _is_announced(noun: str, separator: re.Match[str]) -> bool:
+    """Whether the noun and number are set off from the title, and do not just start a sentence."""
+    if not noun:
+        return False
+    if separator["punctuation"] or "*" in separator[0]:
+        return True
+    if not noun.isascii():
+        return True  # Chinese and Japanese need no punctuation here
+    rest = separator.string[separator.end() :]
+    return not rest or rest.startswith("(")
+
+
+def _read_title(label: str, rest: str) -> tuple[str, str]:
+    """The whole title and the short one. Where the title starts in bold, the short one is the bold part."""
+    if leaves_bold_open(label):
+        short, _, _ = rest.partition("**")
+        return rest.replace("**", "", 1), short
+    if rest.startswith("**") and rest.count("**") > 1:
+        short, _, _ = rest.removeprefix("**").partition("**")
+        return rest.replace("**", "", 2), short
+    return rest, rest
+
+
+def leaves_bold_open(label: str) -> bool:
+    return label.count("**") % 2 == 1
+
+
 def plain(text: str) -> str:
     """Letters and digits alone, so that markup, case, spacing and composed accents don't count."""
-    text = unicodedata.normalize("NFKC", _LINK_TARGET.sub("", text)).casefold()
+    text = _LINK_TARGET.sub("", text)
+    text = unicodedata.normalize("NFKC", text).casefold()
     return "".join(filter(str.isalnum, text))
 
 
