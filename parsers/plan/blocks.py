@@ -9,16 +9,32 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from progressfile.parsers.errors import UserError
+from progressfile.parsers.plan.model import Span
 
 MAX_DEPTH = 40  # lists or quotes inside each other
 _MAX_NESTING = 2 * MAX_DEPTH + 2  # markdown-it counts a list and its item, and drops what lies deeper
+_MANY_CHANGED_ROWS = 20  # from here on, the whole text is parsed again
+NO_ITEM = -1  # in place of the row of a list item, where there is none
 
+_BOM = "\ufeff"
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _ODD_SPACE = re.compile("[\u00a0\u2007\u2009\u202f\u3000]")
-_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?=\s*(?:#[^\n]*\n\s*)?[\w\"'-]+ *[:=]).*?\n\1 *$", re.S | re.M)
-# Such a tag would swallow the list below it as raw HTML, though people mean it as live content.
-_WRAPPER_TAG = re.compile(r"^( *)</?(?!(?:pre|script|style|textarea|code)\b)[a-z][\w-]*(?:[ />].*|$)", re.I | re.M)
+_FRONT_MATTER = re.compile(
+    r"(?P<fence>---|\+\+\+) *\n"
+    r"(?=\s*(?:#[^\n]*\n\s*)?[\w\"'-]+ *[:=])"  # a key comes first, perhaps after a comment
+    r".*?\n(?P=fence) *$",
+    re.S | re.M,
+)
+# A tag such as `<details>` would swallow the list below it as raw HTML, though people mean it as live content.
+_WRAPPER_TAG = re.compile(
+    r"^(?P<indent> *)</?"
+    r"(?!(?:pre|script|style|textarea|code)\b)"  # these do hold raw text
+    r"[a-z][\w-]*(?:[ />].*|$)",
+    re.I | re.M,
+)
+# `===` or `---`
 _UNDERLINE = re.compile(r"^ *(?:=+|-+) *$", re.M)
+# `|---|:-:|`
 _TABLE_RULE = re.compile(r"^[ \t]*[|:-][ \t|:-]*$", re.M)
 
 
@@ -27,7 +43,7 @@ class Block(NamedTuple):
     start: int
     end: int
     level: int = 0  # of a heading
-    item: int = -1  # the first row of the list item around it
+    item: int = NO_ITEM  # the first row of the list item around it
 
 
 @dataclass(slots=True)
@@ -35,41 +51,67 @@ class Source:
     """A text, split so that joining it gives the same bytes."""
 
     bom: str
-    raw: list[str]
-    ends: list[str]
+    raw: list[str]  # the rows as written, without their line ends
+    ends: list[str]  # the line end of each row
     rows: list[str]  # `raw` with no-break spaces made plain; the columns are the same
     blocks: list[Block]
     list_items: dict[int, tuple[int, int]]  # first row -> (end, first row of the item around it)
 
     @property
     def text(self) -> str:
-        return self.bom + "".join(map(str.__add__, self.raw, self.ends))
+        return self.join(self.raw)
+
+    def join(self, raw: list[str]) -> str:
+        """These rows as one text, with this source's BOM and line ends."""
+        lines = [row + end for row, end in zip(raw, self.ends, strict=True)]
+        return self.bom + "".join(lines)
+
+    def at(self, row: int, span: Span) -> str:
+        start, end = span
+        return self.rows[row][start:end]
 
 
 def scan(text: str, like: Source | None = None) -> Source:
-    """Find the blocks. `like` is the text before an edit, whose blocks serve again if they still hold."""
-    bom = text[:1] if text.startswith("\ufeff") else ""
-    parts = _LINE_END.split(text[len(bom) :])
-    raw, ends = parts[::2], [*parts[1::2], ""]
-    joined = _ODD_SPACE.sub(" ", "\n".join(raw))
-    rows = joined.split("\n")
+    """Find the blocks. `like` is the text before an edit, whose blocks are reused if they still hold."""
+    bom = ""
+    if text.startswith(_BOM):
+        bom = _BOM
+    parts = _LINE_END.split(text.removeprefix(bom))
+    raw = parts[::2]
+    ends = [*parts[1::2], ""]
+    normalized = _ODD_SPACE.sub(" ", "\n".join(raw))
+    rows = normalized.split("\n")
     if like and _same_blocks(like.rows, rows):
         return Source(bom, raw, ends, rows, like.blocks, like.list_items)
-    if front := _FRONT_MATTER.match(joined):
-        joined = "\n" * front[0].count("\n") + joined[front.end() :]
-    return Source(bom, raw, ends, rows, *_blocks(_tokens(joined), rows))
+    tokens = _tokens(_blank_front_matter(normalized))
+    blocks, list_items = _blocks(tokens, rows)
+    return Source(bom, raw, ends, rows, blocks, list_items)
+
+
+def _blank_front_matter(text: str) -> str:
+    """The text with empty rows for its front matter, so that the other rows keep their numbers."""
+    front = _FRONT_MATTER.match(text)
+    if not front:
+        return text
+    blank = "\n" * front[0].count("\n")
+    return blank + text[front.end() :]
 
 
 def _tokens(text: str) -> list[Token]:
-    text = _WRAPPER_TAG.sub(r"\1<!-- -->", text)
+    text = _WRAPPER_TAG.sub(r"\g<indent><!-- -->", text)
     parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING})
     parser.disable(["inline", "text_join", "reference"])
     # Each rule is tried on every row, so leave out those that cannot match anywhere.
     if _TABLE_RULE.search(text):
         parser.enable("table")
-    needs = {"lheading": _UNDERLINE.search(text), "blockquote": ">" in text, "html_block": "<" in text}
-    needs["fence"] = "```" in text or "~~~" in text
-    parser.disable([rule for rule, needed in needs.items() if not needed])
+    if not _UNDERLINE.search(text):
+        parser.disable("lheading")
+    if ">" not in text:
+        parser.disable("blockquote")
+    if "<" not in text:
+        parser.disable("html_block")
+    if "```" not in text and "~~~" not in text:
+        parser.disable("fence")
     return parser.parse(text)
 
 
@@ -77,58 +119,89 @@ def _same_blocks(old: list[str], new: list[str]) -> bool:
     """Whether each changed row, parsed again with its neighbours, gives the blocks that it gave before."""
     if len(old) != len(new):
         return False
-    changed = [row for row, (before, after) in enumerate(zip(old, new, strict=True)) if before != after]
-    # Above a table's rule, whether a row is the header depends on more than its neighbours.
-    if len(changed) >= 20 or any(_TABLE_RULE.match("".join(new[row + 1 : row + 2])) for row in changed):
+    changed = [row for row, text in enumerate(new) if text != old[row]]
+    if len(changed) >= _MANY_CHANGED_ROWS:
         return False
-    return all(_outline(old, row) == _outline(new, row) for row in changed)
+    for row in changed:
+        # Above a table's rule, whether a row is the header depends on more than its neighbours.
+        if row + 1 < len(new) and _TABLE_RULE.match(new[row + 1]):
+            return False
+        if _structure_near(old, row) != _structure_near(new, row):
+            return False
+    return True
 
 
-def _outline(rows: list[str], row: int) -> list[object]:
+def _structure_near(rows: list[str], row: int) -> list[object]:
+    first = max(row - 1, 0)
     # Without their indent, so that a nested row is not mistaken for code.
-    near = "\n".join(text.lstrip() for text in rows[max(row - 1, 0) : row + 2])
-    return [(token.type, token.map) for token in _tokens(near)]
+    near = [text.lstrip() for text in rows[first : row + 2]]
+    tokens = _tokens("\n".join(near))
+    return [(token.type, token.map) for token in tokens]
 
 
 def _blocks(tokens: Iterable[Token], rows: list[str]) -> tuple[list[Block], dict[int, tuple[int, int]]]:
+    """The blocks outside quotes, and the list items."""
     blocks: list[Block] = []
     list_items: dict[int, tuple[int, int]] = {}
-    around, quotes = [-1], 0
+    open_items = [NO_ITEM]
+    open_quotes = 0
     for token in tokens:
         kind = token.type
         if kind == "list_item_close":
-            around.pop()
+            open_items.pop()
         elif kind == "blockquote_close":
-            quotes -= 1
+            open_quotes -= 1
         if token.map is None or kind == "inline":
             continue
         start, end = token.map
-        if kind in ("list_item_open", "blockquote_open") and token.level >= _MAX_NESTING - 1:
-            raise UserError(f"nested more than {MAX_DEPTH} levels deep; flatten this part", line=start + 1)
         if kind == "list_item_open":
-            list_items.setdefault(start, (end, around[-1]))
-            around.append(start)
+            _check_depth(token, start)
+            list_items.setdefault(start, (end, open_items[-1]))
+            open_items.append(start)
         elif kind == "blockquote_open":
-            quotes += 1
-        elif quotes:
-            continue
-        elif kind == "paragraph_open":
-            blocks.append(Block("text", start, end, 0, around[-1]))
-        elif kind == "heading_open":
-            style: Literal["heading", "underlined"] = "heading" if "#" in token.markup else "underlined"
-            blocks.append(Block(style, start, end, int(token.tag[1]), around[-1]))
-        elif kind == "table_open":
-            blocks.append(Block("table", start, end))
-        elif kind == "code_block":
-            blocks.append(Block("code", start, end))
-        elif _is_unclosed(token, rows[end - 1], end - start):
-            blocks.append(Block("unclosed", start, end))
+            _check_depth(token, start)
+            open_quotes += 1
+        elif not open_quotes:
+            block = _block(token, rows, open_items[-1])
+            if block:
+                blocks.append(block)
     return blocks, list_items
 
 
-def _is_unclosed(token: Token, last_row: str, length: int) -> bool:
-    if token.type == "fence":
-        last = last_row.strip()
-        return length < 2 or not last.startswith(token.markup) or bool(last.strip(token.markup[0]))
-    is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
-    return is_comment and "-->" not in token.content
+def _check_depth(token: Token, row: int) -> None:
+    if token.level >= _MAX_NESTING - 1:
+        raise UserError(f"nested more than {MAX_DEPTH} levels deep; flatten this part", line=row + 1)
+
+
+def _block(token: Token, rows: list[str], item: int) -> Block | None:
+    assert token.map
+    start, end = token.map
+    if token.type == "paragraph_open":
+        return Block("text", start, end, 0, item)
+    if token.type == "heading_open":
+        level = int(token.tag.removeprefix("h"))
+        if "#" in token.markup:
+            return Block("heading", start, end, level, item)
+        return Block("underlined", start, end, level, item)
+    if token.type == "table_open":
+        return Block("table", start, end)
+    if token.type == "code_block":
+        return Block("code", start, end)
+    if token.type == "fence" and _is_unclosed_fence(token.markup, rows[start:end]):
+        return Block("unclosed", start, end)
+    if token.type == "html_block" and _is_unclosed_comment(token.content):
+        return Block("unclosed", start, end)
+    return None
+
+
+def _is_unclosed_fence(fence: str, rows: list[str]) -> bool:
+    if len(rows) < 2:
+        return True
+    last = rows[-1].strip()
+    # The closing fence may be longer than the opening one, but holds nothing else.
+    closes = last.startswith(fence) and not last.strip(fence[0])
+    return not closes
+
+
+def _is_unclosed_comment(html: str) -> bool:
+    return html.lstrip().startswith("<!--") and "-->" not in html

@@ -9,30 +9,51 @@ from progressfile.parsers.plan.tags import find_tag
 from progressfile.parsers.plan.vocabulary import STATUS_LABELS
 
 _LABELS = "|".join(STATUS_LABELS)
+# All that comes before the value in `- **Status:** done` or `Owner: Kim | Status: done`.
 STATUS_LINE = re.compile(
-    rf"(?:^[ \t]*(?:[-*+] +)?[^\w\s|`]{{0,2}} ?|\| *)[*_]*(?:current )?(?:{_LABELS})(?: ?[(（](?:{_LABELS})[)）])?"
+    r"(?:"
+    r"^[ \t]*(?:[-*+] +)?[^\w\s|`]{0,2} ?"  # the start of the row, perhaps with a bullet and an emoji
+    r"|\| *"  # or a pipe
+    r")"
+    rf"[*_]*(?:current )?(?:{_LABELS})"
+    rf"(?: ?[(（](?:{_LABELS})[)）])?"  # a translation, as in `状态 (Status)`
     r"[*_]* ?[:：](?:\*\*|__)?[ \t]*",
     re.I,
 )
-_HASHES = re.compile(r"[ \t]*(?:[-*+] +)?#*[ \t]*(?:- (?=\[))?")
-_OPENS_WITH_HASHES = re.compile(r"[\s\d.)*+-]*#+(?:\s|$)")  # in a list item too
-_BARE_NUMBER = re.compile(r"([0-9]{1,2}) +(?=\D)")
+# All that comes before the text in `## Title`, `- ## Title` or `## - [ ] Title`.
+_BEFORE_TEXT = re.compile(r"[ \t]*(?:[-*+] +)?#*[ \t]*(?:- (?=\[))?")
+# `## Title`, perhaps after the bullet or number of a list item.
+_OPENS_WITH_HASHES = re.compile(r"[\s\d.)*+-]*#+(?:\s|$)")
+# `3 Roof`. Only in a heading does a number count without punctuation after it.
+_BARE_NUMBER = re.compile(r"(?P<number>[0-9]{1,2}) +(?=\D)")
 
 
 def read_heading(text: str, row: int) -> tuple[Name, Marker | None]:
-    hashes = _HASHES.match(text)
-    assert hashes
-    start, end = hashes.end(), heading_end(text)
+    """The name of a heading, and its tag if it has one."""
+    before = _BEFORE_TEXT.match(text)
+    assert before
+    start = before.end()
+    end = heading_end(text)
     tag = find_tag(text, row, start, end)
-    written = text[start:end]
-    if tag:
-        cut = (tag.span[0] - 1, tag.span[1] + 1) if tag.kind == "box" else tag.span
-        written = text[start : cut[0]] + text[cut[1] : end]
+    if not tag:
+        return _heading_name(text[start:end]), None
+    tag_start, tag_end = tag.span
+    if tag.kind == "box":  # its span is the mark without the brackets
+        tag_start -= 1
+        tag_end += 1
+    without_tag = text[start:tag_start] + text[tag_end:end]
+    return _heading_name(without_tag), tag
+
+
+def _heading_name(written: str) -> Name:
     name = read_name(written)
-    if not name.number and (bare := _BARE_NUMBER.match(name.title)):
-        title = name.title[bare.end() :]
-        name = Name("", bare[1], title, title, bare[0])
-    return name, tag
+    if name.number:
+        return name
+    bare = _BARE_NUMBER.match(name.title)
+    if not bare:
+        return name
+    title = name.title[bare.end() :]
+    return Name(noun="", number=bare["number"], title=title, short=title, label=bare[0])
 
 
 def is_underlined(heading: str) -> bool:
@@ -42,16 +63,24 @@ def is_underlined(heading: str) -> bool:
 def heading_end(text: str) -> int:
     """The column after a heading's text, before any closing hashes."""
     text = text.rstrip()
-    bare = text.rstrip("#")
-    return len(bare.rstrip()) if bare.endswith(" ") and bare.strip("# ") else len(text)
+    without_hashes = text.rstrip("#")
+    # Closing hashes come after a space, unlike the one in `C#`.
+    if without_hashes.endswith(" ") and without_hashes.strip("# "):
+        return len(without_hashes.rstrip())
+    return len(text)
 
 
 def add_status_line(heading: Item, text: str, row: int) -> None:
+    """If this row is a status line, give its state to the heading."""
     if match := STATUS_LINE.search(text):
         add_status(heading, text, row, match.end())
 
 
 def add_status(heading: Item, text: str, row: int, start: int) -> None:
-    if not any(marker.kind == "field" for marker in heading.markers):
-        end = start + len(text[start:].partition(" | ")[0].rstrip())
-        heading.markers.append(read_value(text, Marker("field", row, (start, end), None)))
+    """Give the heading the state that starts at this column. Only its first status line counts."""
+    if any(marker.kind == "field" for marker in heading.markers):
+        return
+    value, _, _ = text[start:].partition(" | ")
+    end = start + len(value.rstrip())
+    marker = read_value(text, Marker("field", row, (start, end), None))
+    heading.markers.append(marker)

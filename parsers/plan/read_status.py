@@ -1,4 +1,4 @@
-"""Reading a state from `[emoji] word [remark]`, and finding one at the edge of a heading."""
+"""Reading a state from `[emoji] word [remark]`."""
 
 import re
 
@@ -6,9 +6,14 @@ from progressfile.parsers.plan.model import Marker, Span, Status
 from progressfile.parsers.plan.vocabulary import BOX_MARKS, EMOJI, REMARK, UNSAFE_EMOJI, WORDS
 
 MARKUP = " \t*_`"
+STATUS_EMOJI = "".join(EMOJI) + UNSAFE_EMOJI
+_VARIATION_SELECTORS = ("\ufe0f", "\ufe0e")
 _LONGEST_WORD = max(map(len, WORDS))
-_PART_OF_WHOLE = re.compile(r"(?<![\d/.])(\d{1,6})(?: ?%|/(\d{1,6})(?![\d/]))")
-SIGNS = "".join(EMOJI) + UNSAFE_EMOJI
+_REMARK = re.compile(REMARK, re.I)
+# `40%` or `3/7`, but no part of a date such as `3/7/26`.
+_FIGURE = re.compile(r"(?<![\d/.])(?P<part>\d{1,6})(?: ?%|/(?P<whole>\d{1,6})(?![\d/]))")
+# After a figure, these show that it measures something else: `80% test coverage`, `30% faster`.
+_OTHER_MEASURE = re.compile(r" *(?:of )?(?:test |code )?(?:cover|faster|smaller)")
 
 
 def is_emoji(char: str) -> bool:
@@ -19,37 +24,60 @@ def word_key(word: str) -> str:
     return word.lower().replace("_", " ").replace("-", " ")
 
 
-_WORDS = {word_key(word): status for word, status in WORDS.items()}
+_STATUS_OF_KEY = {word_key(word): status for word, status in WORDS.items()}
 
 
 def read_value(text: str, marker: Marker) -> Marker:
     """Fill in what the marker's span of `text` says."""
     start, end = marker.span
     at = skip_markup(text, start, end)
-    box = text[at:end].rstrip(MARKUP)
-    if box[:1] == "[" and box[-1:] == "]" and box[1:-1].strip() in BOX_MARKS:
-        return Marker("box", marker.row, (at + 1, at + len(box) - 1), BOX_MARKS[box[1:-1].strip()])
-    at += box[:1] == "["
+    if text.startswith("[", at, end):
+        if box := _box_at(text, marker.row, at, end):
+            return box
+        at += 1
     emoji = emoji_at(text, at, end)
     if emoji:
         at = skip_markup(text, emoji[1], end)
-    if word := _word_at(text, at, end):
-        emoji = emoji or emoji_at(text, skip_markup(text, word[1], end), end)
-        status: Status | None = _WORDS[word_key(text[at : word[1]])]
-    else:
-        status = EMOJI.get(text[emoji[0]]) if emoji else None
-    # Neither "✅ ready to start" nor "done: 3/7" may count as done.
-    if status is Status.DONE and ((not word and text[at:end][:1].isalpha()) or _is_partial(text[at:end])):
-        status = None
-    return marker._replace(status=status, word=word if status else None, emoji=emoji)
+    word = _word_at(text, at, end)
+
+    status = None
+    if word:
+        _, word_end = word
+        status = _STATUS_OF_KEY[word_key(text[at:word_end])]
+        if not emoji:
+            emoji = emoji_at(text, skip_markup(text, word_end, end), end)
+    elif emoji:
+        status = EMOJI.get(text[emoji[0]])
+
+    if status is Status.DONE:
+        rest = text[at:end]
+        has_unknown_words = not word and rest[:1].isalpha()
+        # Neither "✅ ready to start" nor "done: 3/7" may count as done.
+        if has_unknown_words or _is_partial(rest):
+            status = None
+            word = None
+    return marker._replace(status=status, word=word, emoji=emoji)
+
+
+def _box_at(text: str, row: int, at: int, end: int) -> Marker | None:
+    """The box that opens at this column, if it is the whole value."""
+    value = text[at:end].rstrip(MARKUP)
+    mark = value[1:-1].strip()
+    if not value.endswith("]") or mark not in BOX_MARKS:
+        return None
+    inside = (at + 1, at + len(value) - 1)
+    return Marker("box", row, inside, BOX_MARKS[mark])
 
 
 def _is_partial(remark: str) -> bool:
-    """Only the figure that comes first says how far it is; a later one may be the test coverage."""
-    figure = _PART_OF_WHOLE.search(remark[:30])
-    if not figure or re.match(r" *(?:of )?(?:test |code )?(?:cover|faster|smaller)", remark[figure.end() :]):
+    """Whether the first figure is short of the whole. A later one may be the test coverage."""
+    figure = _FIGURE.search(remark[:30])
+    if not figure:
         return False
-    return int(figure[1]) < int(figure[2] or 100)
+    if _OTHER_MEASURE.match(remark, figure.end()):
+        return False
+    whole = int(figure["whole"] or 100)
+    return int(figure["part"]) < whole
 
 
 def skip_markup(text: str, at: int, end: int) -> int:
@@ -61,22 +89,34 @@ def skip_markup(text: str, at: int, end: int) -> int:
 def emoji_at(text: str, at: int, end: int) -> Span | None:
     if at >= end or not is_emoji(text[at]):
         return None
-    return at, at + (2 if text[at + 1 : at + 2] in ("\ufe0f", "\ufe0e") else 1)
+    if text.startswith(_VARIATION_SELECTORS, at + 1):
+        return at, at + 2
+    return at, at + 1
 
 
 def _word_at(text: str, at: int, end: int) -> Span | None:
-    for stop in range(min(end, at + _LONGEST_WORD), at, -1):
-        if word_key(text[at:stop]) in _WORDS:
-            rest = text[stop:end]
-            remark = rest.lstrip(MARKUP)
-            joined = rest[:1].isalnum() or (rest[:1] in ("-", "_", "/") and rest[1:2].isalpha())
-            phrase = remark[:1].isalpha() and not re.match(REMARK, remark, re.I)
-            listing = remark[:1] in ("/", "|", "?") and _word_follows(remark)
-            if not (joined or phrase or listing):
-                return at, stop
+    """The longest status word that starts at this column."""
+    furthest = min(end, at + _LONGEST_WORD)
+    for stop in range(furthest, at, -1):
+        is_known = word_key(text[at:stop]) in _STATUS_OF_KEY
+        if is_known and _may_follow_status(text[stop:end]):
+            return at, stop
     return None
 
 
-def _word_follows(remark: str) -> bool:
-    """`pending / done` lists the choices and `done?` asks; neither is a state."""
-    return remark[0] == "?" or word_key(remark[1:].lstrip(MARKUP + SIGNS)).startswith(tuple(_WORDS))
+def _may_follow_status(rest: str) -> bool:
+    """Whether a status word is still a state with this text after it."""
+    if rest[:1].isalnum():
+        return False  # `opening`
+    if rest.startswith(("-", "_", "/")) and rest[1:2].isalpha():
+        return False  # `open-source`
+    remark = rest.lstrip(MARKUP)
+    if remark[:1].isalpha():
+        return bool(_REMARK.match(remark))  # `complete since May`, but not `complete rewrite`
+    if remark.startswith("?"):
+        return False
+    if remark.startswith(("/", "|")):
+        # `pending / done` only lists the choices.
+        following = word_key(remark[1:].lstrip(MARKUP + STATUS_EMOJI))
+        return not following.startswith(tuple(_STATUS_OF_KEY))
+    return True

@@ -15,15 +15,24 @@ class Splice(NamedTuple):
     text: str
 
 
+def insertion(row: int, column: int, text: str) -> Splice:
+    return Splice(row, (column, column), text)
+
+
 def after_row(source: Source, row: int, rows: Iterable[str]) -> Splice:
-    end = len(source.raw[row])
-    return Splice(row, (end, end), "".join(f"\n{text}" for text in rows))
+    text = "".join(f"\n{new_row}" for new_row in rows)
+    return insertion(row, len(source.raw[row]), text)
 
 
 def apply(source: Source, splices: Iterable[Splice]) -> str:
     raw = list(source.raw)
+    unique = dict.fromkeys(splices)
+    in_order = sorted(unique, key=lambda splice: (splice.row, splice.span))
     # From the right, so that columns stay valid; what is inserted at one spot keeps its order.
-    for row, (start, end), text in sorted(dict.fromkeys(splices), key=lambda splice: splice[:2])[::-1]:
+    for row, (start, end), text in reversed(in_order):
+        # The last row has no line end of its own.
         line_end = source.ends[row] or source.ends[0] or "\n"
-        raw[row] = raw[row][:start] + text.replace("\n", line_end) + raw[row][end:]
-    return source.bom + "".join(map(str.__add__, raw, source.ends))
+        text = text.replace("\n", line_end)
+        old = raw[row]
+        raw[row] = old[:start] + text + old[end:]
+    return source.join(raw)

@@ -2,15 +2,17 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 from progressfile.parsers.plan.blocks import Block
 from progressfile.parsers.plan.code_spans import mask_code
-from progressfile.parsers.plan.model import Item, Marker, Span, Status
+from progressfile.parsers.plan.model import Item, Marker, Name, Span, Status
 from progressfile.parsers.plan.names import plain, read_name
 from progressfile.parsers.plan.read_status import is_emoji, read_value
 from progressfile.parsers.plan.vocabulary import (
+    BLANKS,
     ID_COLUMNS,
     PHASE_NOUNS,
     SIDE_COLUMNS,
@@ -19,84 +21,167 @@ from progressfile.parsers.plan.vocabulary import (
     TITLE_COLUMNS,
 )
 
-_CELL_EDGE = re.compile(r"(?<!\\)\|")
+_UNESCAPED_PIPE = re.compile(r"(?<!\\)\|")
+_NOUNS = PHASE_NOUNS + TASK_NOUNS
+
+
+class Columns(NamedTuple):
+    """Which cell of a table's rows holds what."""
+
+    status: int
+    id: int  # it may hold the title as well
+    title: int | None
+    id_name: str  # what the header calls the id column
 
 
 def cells(text: str) -> list[Span]:
-    """The columns of each cell of a table row, padding included."""
-    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
-    edges = [match.start() for match in _CELL_EDGE.finditer(text)]
-    if not edges or edges[0] != start:
-        edges.insert(0, start - 1)
-    if edges[-1] != end - 1:
-        edges.append(end)
-    return [(left + 1, right) for left, right in zip(edges, edges[1:], strict=False)]
+    """The span of each cell of a table row, padding included."""
+    start = len(text) - len(text.lstrip())
+    end = len(text.rstrip())
+    pipes = [match.start() for match in _UNESCAPED_PIPE.finditer(text)]
+    # The outer pipes are optional.
+    if not pipes or pipes[0] != start:
+        pipes.insert(0, start - 1)
+    if pipes[-1] != end - 1:
+        pipes.append(end)
+    return [(left + 1, right) for left, right in pairwise(pipes)]
 
 
 def width(text: str) -> int:
     """Terminal columns, as table formatters count them."""
     if text.isascii():
         return len(text)
-    kept = (char for char in text if unicodedata.category(char) != "Mn")
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in kept)
+    return sum(map(_char_width, text))
 
 
-def table_columns(header: str) -> tuple[int, int, int | None, str] | None:
-    """The status, id and title columns of a table, and what the id column is called."""
+def _char_width(char: str) -> int:
+    if unicodedata.category(char) == "Mn":  # an accent, say, which sits on the character before
+        return 0
+    if unicodedata.east_asian_width(char) in ("W", "F"):
+        return 2
+    return 1
+
+
+def table_columns(header: str) -> Columns | None:
+    """The columns of a table with this header, or None if it cannot hold phases."""
     names = [header[start:end].strip(" *_`.:").casefold() for start, end in cells(header)]
-    status = next((n for n, name in enumerate(names) if _is_status_column(name)), None)
-    others = [n for n in range(len(names)) if n != status and names[n] not in SIDE_COLUMNS]
-    if status is None or not others:
+    status_columns = [column for column, name in enumerate(names) if _is_status_column(name)]
+    if not status_columns:
         return None
-    titles = [n for n in others[1:] if names[n] in TITLE_COLUMNS + TASK_NOUNS + PHASE_NOUNS]
-    return status, others[0], next(iter(titles + others[1:]), None), names[others[0]]
+    status = status_columns[0]
+    others = [column for column, name in enumerate(names) if column != status and name not in SIDE_COLUMNS]
+    if not others:
+        return None
+    id_column, *rest = others
+    return Columns(status, id_column, _title_column(names, rest), names[id_column])
 
 
 def _is_status_column(name: str) -> bool:
-    words = "".join(" " if is_emoji(char) or char in "()（）/" else char for char in name).split()
+    """Whether the name is such as `status`, `📊 status` or `状态 (status)`."""
+    for char in set(name):
+        if is_emoji(char) or char in "()（）/":
+            name = name.replace(char, " ")
+    words = name.split()
     return bool(words) and all(word in STATUS_LABELS for word in words)
 
 
+def _title_column(names: list[str], candidates: list[int]) -> int | None:
+    if not candidates:
+        return None
+    for column in candidates:
+        if names[column] in TITLE_COLUMNS + _NOUNS:
+            return column
+    return candidates[0]
+
+
 def table_rows(rows: list[str], block: Block, heading: Item | None) -> Iterator[Item]:
-    columns = table_columns(rows[block.start])
+    """The rows of this table that may be phases."""
+    header = rows[block.start]
+    columns = table_columns(header)
     if not columns:
         return
-    status, first, second, called = columns
-    noun = next((noun for noun in PHASE_NOUNS + TASK_NOUNS if called in (noun, f"{noun} #")), "")
-    count, header = len(cells(rows[block.start])), plain(rows[block.start])
-    body = [(row, _row_cells(rows[row], count)) for row in range(block.start + 2, block.end)]
-    body = [(row, spans) for row, spans in body if len(spans) > max(status, first)]
-    column_width = _padded_width(rows, block.start, status, body)
-    for row, spans in body:
+    header_key = plain(header)
+    noun = _column_noun(columns.id_name)
+    has_id_column = bool(noun) or columns.id_name in ID_COLUMNS
+    body = _body_cells(rows, block, columns)
+    column_width = _padded_width(rows, block.start, columns.status, body)
+    for row, spans in body.items():
         text = rows[row]
-        texts = [text[start:end].strip() for start, end in spans]
-        name = read_name(texts[first])
-        if name.number and not name.short.strip() and second is not None and second < len(texts):
-            title = read_name(texts[second])
-            whole = title.title if not title.number else texts[second]
-            name = name._replace(title=whole or name.title, short=title.short)
-        if not texts[first] and second is not None and second < len(texts):
-            name = read_name(texts[second])
-        if not plain(name.title) or not (noun or called in ID_COLUMNS or name.noun):
+        values = [text[start:end].strip() for start, end in spans]
+        name = _row_name(values, columns)
+        if not plain(name.title):
             continue
-        marker = read_value(text, Marker("cell", row, spans[status], None, width=column_width))
-        if texts[status] in ("", "-", "—", "–"):
+        if not has_id_column and not name.noun:
+            continue
+        if not name.noun:
+            name = name._replace(noun=noun)
+        marker = Marker("cell", row, spans[columns.status], None, width=column_width)
+        marker = read_value(text, marker)
+        if values[columns.status] in BLANKS:
             marker = marker._replace(status=Status.PENDING)
-        yield Item(
-            "row", row, row + 1, name._replace(noun=name.noun or noun), [marker], heading, 0, block.start, header
-        )
+        yield Item("row", row, row + 1, name, [marker], heading, header_row=block.start, columns=header_key)
 
 
-def _row_cells(text: str, count: int) -> list[Span]:
+def _column_noun(name: str) -> str:
+    """The noun of a column called `phase` or `phase #`, or ""."""
+    noun = name.removesuffix(" #")
+    if noun in _NOUNS:
+        return noun
+    return ""
+
+
+def _body_cells(rows: list[str], block: Block, columns: Columns) -> dict[int, list[Span]]:
+    """The cells of each row below the rule that is long enough to have an id and a status."""
+    count = len(cells(rows[block.start]))
+    last_needed = max(columns.status, columns.id)
+    body = {}
+    for row in range(block.start + 2, block.end):
+        spans = _row_cells(rows[row], count)
+        if last_needed < len(spans):
+            body[row] = spans
+    return body
+
+
+def _row_cells(text: str, expected: int) -> list[Span]:
     spans = cells(text)
-    if len(spans) > count:  # a pipe in a code span, which GFM wants escaped and people forget to
+    if len(spans) > expected:
+        # A pipe in a code span must be escaped, but people forget to.
         return cells(mask_code(text))
-    end = len(text.rstrip())
-    return [*spans, (end, end)] if len(spans) < count and text[:end].endswith("|") else spans
+    text = text.rstrip()
+    if len(spans) < expected and text.endswith("|"):
+        empty_cell = (len(text), len(text))
+        spans.append(empty_cell)
+    return spans
 
 
-def _padded_width(rows: list[str], header: int, column: int, body: list[tuple[int, list[Span]]]) -> int:
+def _row_name(values: list[str], columns: Columns) -> Name:
+    """The name in the id cell. Where that has no title, the title cell gives it."""
+    id_cell = values[columns.id]
+    name = read_name(id_cell)
+    if columns.title is None or columns.title >= len(values):
+        return name
+    title_cell = values[columns.title]
+    if not id_cell:
+        return read_name(title_cell)
+    if not name.number or name.short.strip():
+        return name
+    second = read_name(title_cell)
+    title = second.title
+    if second.number:
+        title = title_cell  # the row has its number already, so this one is part of the title
+    return name._replace(title=title or name.title, short=second.short)
+
+
+def _padded_width(rows: list[str], header_row: int, column: int, body: dict[int, list[Span]]) -> int:
     """The width that a formatter gave this column, or 0 if none did."""
-    wanted = width(rows[header][slice(*cells(rows[header])[column])])
-    widths = Counter(width(rows[row][slice(*spans[column])]) for row, spans in body)
-    return wanted if 2 * widths[wanted] >= len(body) else 0
+    header = rows[header_row]
+    start, end = cells(header)[column]
+    header_width = width(header[start:end])
+    same_width = 0
+    for row, spans in body.items():
+        start, end = spans[column]
+        if width(rows[row][start:end]) == header_width:
+            same_width += 1
+    if same_width < len(body) / 2:
+        return 0
+    return header_width
