@@ -7,12 +7,12 @@ from progressfile.parsers.plan.fields import unescape
 from progressfile.parsers.plan.ids import assign_ids
 from progressfile.parsers.plan.items import find_items
 from progressfile.parsers.plan.links import link
-from progressfile.parsers.plan.model import Item, Phase, Plan, Weight
+from progressfile.parsers.plan.model import Item, Phase, Plan, Status, Weight
 from progressfile.parsers.plan.outline import Outline
 from progressfile.parsers.plan.problems import find_problems
-from progressfile.parsers.plan.shapes import choose, stateless_headings, status_of
+from progressfile.parsers.plan.shapes import choose, stateless_headings
 from progressfile.parsers.plan.typos import indented_boxes
-from progressfile.parsers.plan.vocabulary import NOTHING
+from progressfile.parsers.plan.vocabulary import BLANKS
 
 
 def parse_plan(text: str, section: str | None = None, by: str | None = None, like: Source | None = None) -> Plan:
@@ -23,50 +23,89 @@ def parse_plan(text: str, section: str | None = None, by: str | None = None, lik
     shape, chosen = choose(outline, by)
     linked = link(outline, chosen)
     for item in linked:
-        item.status = status_of(item)
-        if item.fields:
-            _read_fields(item, source)
-    phases = [item for item in linked if _is_work(item)]
-    groups = [item for item in linked if not _is_work(item)]
+        item.status = _status(item)
+        if "notes" in item.fields:
+            item.notes = _notes(item, source)
+        if "verify" in item.fields:
+            item.verify = _verify(item, source)
+    phases = []
+    groups = []
+    for item in linked:
+        if _is_work(item):
+            phases.append(item)
+        else:
+            groups.append(item)
     plan = Plan(source, section, by, shape, outline.items, phases, groups, outline.title)
     plan.by_id = assign_ids(linked)
-    plan.problems, plan.in_code = find_problems(plan), indented_boxes(plan)
+    plan.problems = find_problems(plan)
+    plan.in_code = indented_boxes(plan)
     return plan
 
 
 def _title(items: list[Item]) -> Item | None:
+    """The document's title: its only heading of level 1."""
     top = [item for item in items if item.kind == "heading" and item.level == 1]
-    return top[0] if len(top) == 1 else None
+    if len(top) != 1:
+        return None
+    return top[0]
+
+
+def _status(item: Item) -> Status:
+    """What its markers say or, for a heading with none, its steps and members."""
+    if item.markers:
+        return item.marked() or Status.PENDING
+    parts = [step.marked() for step in item.steps]
+    parts += [_status(member) for member in item.members]
+    if parts and all(part is Status.DONE for part in parts):
+        return Status.DONE
+    return Status.PENDING
 
 
 def _is_work(item: Item) -> bool:
-    """A group becomes work itself when it is still open after all its members."""
-    return not item.members or (not item.done and all(_all_done(member) for member in item.members))
+    if not item.members:
+        return True
+    # A group becomes work itself when it is still open after all its members.
+    return not item.done and _all_members_done(item)
 
 
-def _all_done(item: Item) -> bool:
-    return item.done and all(map(_all_done, item.members))
+def _all_members_done(group: Item) -> bool:
+    return all(member.done and _all_members_done(member) for member in group.members)
 
 
-def _read_fields(phase: Phase, source: Source) -> None:
-    if notes := phase.fields.get("notes"):
-        written = source.raw[phase.row][slice(*notes.value)]
-        phase.notes = "" if written in NOTHING[:4] else unescape(written)
-    if verify := phase.fields.get("verify"):
-        written = source.rows[phase.row][slice(*verify.value)]
-        parts = split_code(written)
-        command = parts[1].strip("`").strip() if len(parts) == 3 and not parts[0] else written
-        phase.verify = "" if command in NOTHING[:4] else "none" if command.lower() == "none" else command
+def _notes(phase: Phase, source: Source) -> str:
+    start, end = phase.fields["notes"].value
+    written = source.raw[phase.row][start:end]  # `raw`, to keep the user's no-break spaces
+    if written in BLANKS:
+        return ""
+    return unescape(written)
+
+
+def _verify(phase: Phase, source: Source) -> str:
+    """The command of a Verify field: the code span that the field starts with, or else all of it."""
+    command = source.at(phase.row, phase.fields["verify"].value)
+    parts = split_code(command)
+    if len(parts) == 3:
+        before, code, _ = parts
+        if not before:
+            command = code.strip("`").strip()
+    if command in BLANKS:
+        return ""
+    if command.lower() == "none":
+        return "none"
+    return command
 
 
 def headings_without_state(plan: Plan) -> list[Item]:
-    return [] if plan.phases else stateless_headings(Outline(plan.items, plan.title, None))
+    if plan.phases:
+        return []
+    return stateless_headings(Outline(plan.items, plan.title, None))
 
 
 def require_phases(plan: Plan) -> None:
     """Refuse a plan that no command can safely act on."""
     for problem in plan.problems:
-        if problem.weight is Weight.ALWAYS or (not plan.phases and problem.weight is not Weight.NEVER):
+        may_hide_all_phases = not plan.phases and problem.weight is not Weight.NEVER
+        if problem.weight is Weight.ALWAYS or may_hide_all_phases:
             raise UserError(problem.message, line=problem.line)
     if plan.phases:
         return
@@ -75,7 +114,11 @@ def require_phases(plan: Plan) -> None:
             "no phases: headings such as this one have no state; `progress check --fix` adds one to each",
             line=headings[0].line,
         )
-    if boxes := [item for item in plan.left_out() if item.kind == "box"]:
-        fix = "take its indent away" if boxes[0] in plan.in_code else "name its heading with --section to run it"
-        raise UserError(f"no phases: this box is not work ({boxes[0].left_out}); {fix}", line=boxes[0].line)
+    for item in plan.left_out():
+        if item.kind != "box":
+            continue
+        fix = "name its heading with --section to run it"
+        if item in plan.in_code:
+            fix = "take its indent away"
+        raise UserError(f"no phases: this box is not work ({item.left_out}); {fix}", line=item.line)
     raise UserError('no phases found; write them as "- [ ] Title" lines, or start a plan with `progress init`')
