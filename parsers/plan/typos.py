@@ -10,57 +10,74 @@ from progressfile.parsers.plan.names import read_name
 from progressfile.parsers.plan.read_status import read_value
 from progressfile.parsers.plan.tables import cells
 
-_GLUED_HEADING = re.compile(r" *#{1,6}(?=[^#\s])(.*)")
+# `##Phase 2`
+_HEADING_WITHOUT_SPACE = re.compile(r" *#{1,6}(?=[^#\s])(?P<text>.*)")
+_INDENTED = "indented too far, so markdown reads it as code"
 
 
 def hidden_phases(plan: Plan) -> Iterator[Problem]:
-    kinds = {phase.kind for phase in plan.phases} or {"row", "heading"}
-    yield from _unclosed(plan)
-    if "row" in kinds:
-        yield from _loose_rows(plan)
-    if "heading" in kinds:
-        yield from _glued_headings(plan)
+    yield from _unclosed_blocks(plan)
+    # With no phases to go by, the hidden ones could be of any kind.
+    kinds = {phase.kind for phase in plan.phases}
+    if "row" in kinds or not kinds:
+        yield from _rows_outside_tables(plan)
+    if "heading" in kinds or not kinds:
+        yield from _headings_without_space(plan)
 
 
 def indented_boxes(plan: Plan) -> list[Item]:
     """Open boxes that are indented so far that they are code. They may be an example, so they stop nothing."""
-    why = "indented too far, so markdown reads it as code"
-    return [
-        Item("box", row, row + 1, read_name(text[box.end() :].strip()), [], None, left_out=why)
-        for row, text in _rows(plan, "code")
-        if (box := BOX.match(text)) and box[1] == " "
-    ]
+    boxes = []
+    for row, text in _rows(plan, "code"):
+        box = BOX.match(text)
+        if box and box["mark"] == " ":
+            name = read_name(text[box.end() :].strip())
+            boxes.append(Item("box", row, row + 1, name, markers=[], heading=None, left_out=_INDENTED))
+    return boxes
 
 
 def _rows(plan: Plan, kind: str) -> Iterator[tuple[int, str]]:
-    """The rows of such blocks, in the part of the plan that is being read."""
-    start, end = (plan.items[0].row, plan.items[0].end) if plan.section else (0, len(plan.source.rows))
+    """The rows of the blocks of this kind, in the part of the plan that is being read."""
+    rows = plan.source.rows
+    being_read = range(len(rows))
+    if plan.section:
+        heading = plan.items[0]
+        being_read = range(heading.row, heading.end)
     for block in plan.source.blocks:
-        if block.kind == kind and start <= block.start < end:
-            yield from enumerate(plan.source.rows[block.start : block.end], block.start)
+        if block.kind == kind and block.start in being_read:
+            for row in range(block.start, block.end):
+                yield row, rows[row]
 
 
-def _unclosed(plan: Plan) -> Iterator[Problem]:
+def _unclosed_blocks(plan: Plan) -> Iterator[Problem]:
     rows = plan.source.rows
     for block in plan.source.blocks:
-        for row in range(block.start + 1, block.end) if block.kind == "unclosed" else ():
-            if BOX.match(rows[row]) or STATUS_LINE.search(rows[row]) or _looks_like_phase(plan, rows[row]):
-                what = "comment" if "<!--" in rows[block.start] else "code fence"
+        if block.kind != "unclosed":
+            continue
+        what = "code fence"
+        if "<!--" in rows[block.start]:
+            what = "comment"
+        for row in range(block.start + 1, block.end):
+            if _looks_like_plan(plan, rows[row]):
                 message = f"this {what} is never closed, and hides the plan from line {row + 1} on; close it"
                 yield Problem(block.start + 1, message, Weight.DOUBT)
                 break
 
 
-def _looks_like_phase(plan: Plan, text: str) -> bool:
-    kind = plan.phases[0].kind if plan.phases else "box"
-    return (kind == "heading" and text.startswith("##")) or (kind == "row" and text.startswith("|"))
+def _looks_like_plan(plan: Plan, text: str) -> bool:
+    if BOX.match(text) or STATUS_LINE.search(text):
+        return True
+    if not plan.phases:
+        return False
+    kind = plan.phases[0].kind
+    if kind == "heading":
+        return text.startswith("##")
+    return kind == "row" and text.startswith("|")
 
 
-def _loose_rows(plan: Plan) -> Iterator[Problem]:
+def _rows_outside_tables(plan: Plan) -> Iterator[Problem]:
     for row, text in _rows(plan, "text"):
-        spans = cells(text) if text.lstrip().startswith("|") else []
-        states = {read_value(text, Marker("cell", row, span, None)).status for span in spans[1:]}
-        if states - {None} and Status.DONE not in states:
+        if text.lstrip().startswith("|") and _is_open_row(text, row):
             message = (
                 "this row is not part of a table; remove what parts it from the rows above, "
                 "or give the header and the |---| line the same number of columns"
@@ -68,7 +85,21 @@ def _loose_rows(plan: Plan) -> Iterator[Problem]:
             yield Problem(row + 1, message, Weight.DOUBT)
 
 
-def _glued_headings(plan: Plan) -> Iterator[Problem]:
+def _is_open_row(text: str, row: int) -> bool:
+    """Whether a cell after the first holds a state, and none says done."""
+    states = set()
+    for span in cells(text)[1:]:
+        marker = read_value(text, Marker("cell", row, span, None))
+        if marker.status:
+            states.add(marker.status)
+    return bool(states) and Status.DONE not in states
+
+
+def _headings_without_space(plan: Plan) -> Iterator[Problem]:
     for row, text in _rows(plan, "text"):
-        if (glued := _GLUED_HEADING.match(text)) and (name := read_name(glued[1])).noun and name.number:
+        match = _HEADING_WITHOUT_SPACE.match(text)
+        if not match:
+            continue
+        name = read_name(match["text"])
+        if name.noun and name.number:
             yield Problem(row + 1, "this is no heading to markdown; put a space after the #", Weight.DOUBT)
