@@ -1,125 +1,252 @@
-"""Adding a phase in the shape of its neighbours."""
+"""Adding a phase in the shape of its neighbour, the phase that it comes after."""
 
 import re
 from collections.abc import Sequence
 
 from progressfile.parsers.errors import UserError
-from progressfile.parsers.plan.boxes import BOX
+from progressfile.parsers.plan.blocks import Source
 from progressfile.parsers.plan.fields import escape
 from progressfile.parsers.plan.headings import is_underlined
 from progressfile.parsers.plan.items import is_criteria
-from progressfile.parsers.plan.model import Phase, Plan, Status, Weight
+from progressfile.parsers.plan.model import Item, Phase, Plan, Status, Weight
+from progressfile.parsers.plan.names import leaves_bold_open
 from progressfile.parsers.plan.parse import parse_plan
 from progressfile.parsers.plan.problems import is_placeholder, leaves
-from progressfile.parsers.plan.splices import Splice, after_row, apply
+from progressfile.parsers.plan.spelling import Spelling
+from progressfile.parsers.plan.splices import Splice, after_row, apply, insertion
 from progressfile.parsers.plan.tables import cells, table_columns
 from progressfile.parsers.plan.template import phase_row
 from progressfile.parsers.plan.vocabulary import PHASE_LISTS
-from progressfile.parsers.plan.write_status import Spelling
 
-_LAST_NUMBER = re.compile(r"(.*?)([0-9]+)[a-zA-Z]?")
+# `2.3b` is the prefix `2.`, the counter `3` and a letter.
+_NUMBER_PARTS = re.compile(r"(?P<prefix>.*?)(?P<counter>[0-9]+)[a-zA-Z]?")
 
 
 def add_phase(plan: Plan, title: str, after: Phase | None, needs: Sequence[Phase]) -> tuple[Plan, Phase]:
     """The plan with one more phase, or one placeholder fewer, and that phase."""
     if not title:
         raise UserError("the title is empty; say what the phase is to do")
-    placeholder = None if after else next((p for p in plan.phases if is_placeholder(p) and not p.done), None)
-    model = placeholder or after or (plan.phases[-1] if plan.phases else None)
-    if needs and model and model.kind != "box":
-        raise UserError("only a checklist has a place for Needs; put the phase in order with --after")
-    needed = f" | Needs: {', '.join(phase.id for phase in needs)}" if needs else ""
+    placeholder = None
+    if not after:
+        placeholder = _first_placeholder(plan)
+    neighbour = placeholder or after
+    if not neighbour and plan.phases:
+        neighbour = plan.phases[-1]
+    needs_field = _needs_field(needs, neighbour)
+
     if placeholder:
-        row, splices = placeholder.row, _fill(plan, placeholder, title, needed)
+        row = placeholder.row
+        splices = _fill_placeholder(plan, placeholder, title, needs_field)
     else:
-        last, rows = _new_rows(plan, model, title, needed) if model else _first_rows(plan, title)
-        row = last + 1 + (rows[0] == "")
-        splices = [after_row(plan.source, last, rows)]
-    new = parse_plan(apply(plan.source, splices), plan.section, plan.by)
-    added = next((phase for phase in new.phases if phase.row == row), None)
+        if neighbour:
+            row_above = _last_row(plan, neighbour)
+            new_rows = _new_rows(plan, neighbour, title, needs_field)
+        else:
+            row_above = _phases_heading(plan).row
+            new_rows = [phase_row(1, title)]
+        row = row_above + 1
+        if not new_rows[0]:
+            row += 1  # a heading comes after an empty row
+        splices = [after_row(plan.source, row_above, new_rows)]
+    text = apply(plan.source, splices)
+    new = parse_plan(text, plan.section, plan.by)
+    return new, _confirm_added(plan, new, row, placeholder)
+
+
+def _first_placeholder(plan: Plan) -> Phase | None:
+    for phase in plan.phases:
+        if is_placeholder(phase) and not phase.done:
+            return phase
+    return None
+
+
+def _needs_field(needs: Sequence[Phase], neighbour: Phase | None) -> str:
+    if not needs:
+        return ""
+    if neighbour and neighbour.kind != "box":
+        raise UserError("only a checklist has a place for Needs; put the phase in order with --after")
+    ids = ", ".join(phase.id for phase in needs)
+    return f" | Needs: {ids}"
+
+
+def _confirm_added(old: Plan, new: Plan, row: int, placeholder: Phase | None) -> Phase:
+    """The phase on this row. Refuse if it is not open, or if any other phase is now read differently."""
     for problem in new.problems:
         if problem.weight is Weight.ALWAYS:
             raise UserError(problem.message, line=problem.line)
-    before = [(p.title, p.marked()) for p in plan.by_id.values() if p is not placeholder]
-    if not added or added.done or before != [(p.title, p.marked()) for p in new.by_id.values() if p is not added]:
+    added = next((phase for phase in new.phases if phase.row == row), None)
+    others_before = _titles_and_states(old, without=placeholder)
+    others_after = _titles_and_states(new, without=added)
+    if not added or added.done or others_before != others_after:
         raise UserError("that title would not be read as one new phase of this plan; reword it, or add it by hand")
-    return new, added
+    return added
 
 
-def _fill(plan: Plan, phase: Phase, title: str, needed: str) -> list[Splice]:
-    text, old = plan.source.rows[phase.row], phase.name.short.strip()
+def _titles_and_states(plan: Plan, without: Phase | None) -> list[tuple[str, Status | None]]:
+    return [(phase.title, phase.marked()) for phase in plan.by_id.values() if phase is not without]
+
+
+def _fill_placeholder(plan: Plan, phase: Phase, title: str, needs_field: str) -> list[Splice]:
+    text = plan.source.rows[phase.row]
     start = text.index("<")
-    end = text.index(">", start) + 1 if old else start
-    splices = [Splice(phase.row, (start, end), escape(title, pipes="all" if phase.kind == "row" else "fields"))]
-    if needed:
-        at = phase.fields["notes"].start if "notes" in phase.fields else len(text.rstrip())
-        own = phase.fields.get("needs")
-        splices.append(Splice(phase.row, (own.start, own.value[1]) if own else (at, at), needed))
+    end = text.index(">", start) + 1
+    pipes = "all" if phase.kind == "row" else "fields"
+    splices = [Splice(phase.row, (start, end), escape(title, pipes=pipes))]
+    if needs_field:
+        splices.append(_set_needs(phase, text, needs_field))
     return splices
 
 
-def _first_rows(plan: Plan, title: str) -> tuple[int, list[str]]:
+def _set_needs(phase: Phase, text: str, needs_field: str) -> Splice:
+    if old := phase.fields.get("needs"):
+        return Splice(phase.row, old.span, needs_field)
+    if notes := phase.fields.get("notes"):  # they take the rest of the row
+        return insertion(phase.row, notes.start, needs_field)
+    return insertion(phase.row, len(text.rstrip()), needs_field)
+
+
+def _phases_heading(plan: Plan) -> Item:
     for item in plan.items:
         if item.kind == "heading" and item.title.casefold() in PHASE_LISTS:
-            return item.row, [phase_row(1, title)]
+            return item
     raise UserError('no phases to take the form from; write the first as "- [ ] Title" yourself')
 
 
-def _new_rows(plan: Plan, model: Phase, title: str, needed: str) -> tuple[int, list[str]]:
-    """The row to insert after, and the rows to insert."""
-    rows, spelling = plan.source.rows, Spelling(plan)
-    last = max(model.end, *(leaf.end for leaf in leaves(model))) - 1
-    underlined = model.kind == "heading" and is_underlined(rows[model.row])
-    while last > model.row + underlined and not rows[last].strip(" -" if model.kind == "heading" else " "):
+def _last_row(plan: Plan, phase: Phase) -> int:
+    """The last row with content that belongs to the phase or its members."""
+    rows = plan.source.rows
+    first = phase.row
+    filler = " "
+    if phase.kind == "heading":
+        filler = " -"  # a `---` between sections is no content
+        if is_underlined(rows[first]):
+            first += 1
+    end = max(item.end for item in (phase, *leaves(phase)))
+    last = end - 1
+    while last > first and not rows[last].strip(filler):
         last -= 1
-    label = _next_label(plan, model)
-    if model.kind == "row":
-        return last, [_table_row(plan, model, label, title, spelling.value("cell", Status.PENDING))]
-    name = label + escape(title, pipes="fields") + "**" * (label.count("**") % 2)
-    if model.kind == "heading":
-        state = ["", f"- [ ] {escape(title, pipes='fields')}"] if model.steps and not model.markers else []
-        if plan.shape == "headings with criteria" and model.steps:
-            above = (rows[row] for row in range(model.steps[0].row - 1, model.row, -1) if is_criteria(rows[row]))
-            state = ["", next(above, "**Acceptance criteria:**"), *state]
-        if spelling.any_example("field"):
-            state = ["", spelling.status_line(Status.PENDING)]
-        elif not label and not state:  # without a number, only a tag makes it a phase
-            name += f" ({spelling.word('tag', Status.PENDING)})"
-        return last, ["", f"{'#' * model.level} {name}", *state]
-    box = BOX.match(rows[model.row])
-    assert box
-    bullet = re.sub(r"[0-9]+", lambda number: str(int(number[0]) + 1), box[0].partition("[")[0].rstrip("\\"))
-    native = "status" in model.fields and spelling.keeps_words
-    status = f" | Status: **{spelling.word('inline', Status.PENDING)}**" if native else ""
-    return last, [f"{bullet}[ ] {name}{status}{needed}{' | Notes: —' if native else ''}"]
+    return last
 
 
-def _next_label(plan: Plan, model: Phase) -> str:
-    """The model's label with the next free number; no phase is ever renumbered."""
-    own = _LAST_NUMBER.fullmatch(model.name.number)
-    if not own:
+def _new_rows(plan: Plan, neighbour: Phase, title: str, needs_field: str) -> list[str]:
+    spelling = Spelling(plan)
+    label = _next_label(plan, neighbour)
+    if neighbour.kind == "row":
+        return [_new_table_row(spelling, neighbour, label, escape(title, pipes="all"))]
+    title = escape(title, pipes="fields")
+    if neighbour.kind == "heading":
+        return _new_section(spelling, neighbour, label, title)
+    return [_new_box(spelling, neighbour, _labelled(label, title), needs_field)]
+
+
+def _labelled(label: str, title: str) -> str:
+    if leaves_bold_open(label):
+        return f"{label}{title}**"
+    return label + title
+
+
+def _next_label(plan: Plan, neighbour: Phase) -> str:
+    """The neighbour's label with the next free number; no phase is ever renumbered."""
+    name = neighbour.name
+    parts = _NUMBER_PARTS.fullmatch(name.number)
+    if not parts:
         return ""
-    alike = (item for item in plan.items if (item.kind, item.name.noun) == (model.kind, model.name.noun))
-    matches = (_LAST_NUMBER.fullmatch(phase.name.number) for phase in alike)
-    highest = max(int(match[2]) for match in matches if match and match[1] == own[1])
-    before, _, after = model.name.label.rpartition(model.name.number)
-    label = f"{before}{own[1]}{highest + 1:0{len(own[2])}}{after}"
-    return label if label.endswith((" ", "：", "、")) or model.kind == "row" else f"{label} "
+    prefix = parts["prefix"]
+    counter = _highest_counter(plan, neighbour, prefix) + 1
+    digits = len(parts["counter"])
+    number = prefix + str(counter).zfill(digits)
+    before, _, after = name.label.rpartition(name.number)
+    label = before + number + after
+    if neighbour.kind == "row" or label.endswith((" ", "：", "、")):
+        return label
+    return f"{label} "
 
 
-def _table_row(plan: Plan, model: Phase, label: str, title: str, pending: str) -> str:
-    header = plan.source.rows[model.header_row]
+def _highest_counter(plan: Plan, neighbour: Phase, prefix: str) -> int:
+    highest = 0
+    for item in plan.items:
+        if item.kind != neighbour.kind or item.name.noun != neighbour.name.noun:
+            continue
+        parts = _NUMBER_PARTS.fullmatch(item.name.number)
+        if parts and parts["prefix"] == prefix:
+            highest = max(highest, int(parts["counter"]))
+    return highest
+
+
+def _new_box(spelling: Spelling, neighbour: Phase, name: str, needs_field: str) -> str:
+    bullet = _next_bullet(spelling.source.rows[neighbour.row])
+    if "status" in neighbour.fields and spelling.has_status_field:
+        pending = spelling.word("inline", Status.PENDING)
+        return f"{bullet}[ ] {name} | Status: **{pending}**{needs_field} | Notes: —"
+    return f"{bullet}[ ] {name}{needs_field}"
+
+
+def _next_bullet(text: str) -> str:
+    """The indent and bullet before this row's box. In a numbered list, the number goes up by one."""
+    bullet, _, _ = text.partition("[")
+    bullet = bullet.rstrip("\\")
+    return re.sub(r"[0-9]+", lambda number: str(int(number[0]) + 1), bullet)
+
+
+def _new_section(spelling: Spelling, neighbour: Phase, label: str, title: str) -> list[str]:
+    hashes = "#" * neighbour.level
+    heading = f"{hashes} {_labelled(label, title)}"
+    state_rows = _state_rows(spelling, neighbour, title)
+    if not label and not state_rows:
+        # Without a number, only a tag makes it a phase.
+        pending = spelling.word("tag", Status.PENDING)
+        heading += f" ({pending})"
+    return ["", heading, *state_rows]
+
+
+def _state_rows(spelling: Spelling, neighbour: Phase, title: str) -> list[str]:
+    """The rows below a new heading that hold its state, if the other headings have such rows."""
+    if spelling.any_example("field"):
+        return ["", spelling.status_line(Status.PENDING)]
+    if not neighbour.steps:
+        return []
+    rows = []
+    if spelling.plan.shape == "headings with criteria":
+        rows += ["", _criteria_label(spelling.source, neighbour)]
+    if not neighbour.markers:
+        rows += ["", f"- [ ] {title}"]
+    return rows
+
+
+def _criteria_label(source: Source, phase: Phase) -> str:
+    """The row that introduces this phase's criteria."""
+    above_steps = source.rows[phase.row + 1 : phase.steps[0].row]
+    for text in reversed(above_steps):
+        if is_criteria(text):
+            return text
+    return "**Acceptance criteria:**"
+
+
+def _new_table_row(spelling: Spelling, neighbour: Phase, label: str, title: str) -> str:
+    header = spelling.source.rows[neighbour.header_row]
     columns = table_columns(header)
     assert columns
-    status, first, second, _ = columns
-    spans = cells(header)
-    texts = [""] * len(spans)
-    own_cell = plan.source.rows[model.row][slice(*cells(plan.source.rows[model.row])[first])].strip()
-    title = escape(title, pipes="all")
-    if label and second is not None and own_cell == model.name.label.strip():
-        texts[first], texts[second] = label, title
+    values = {}
+    if label and columns.title is not None and _has_only_label(spelling.source, neighbour, columns.id):
+        values[columns.id] = label
+        values[columns.title] = title
     else:
-        texts[first] = label + title + "**" * (label.count("**") % 2)
-    texts[status] = "[ ]" if model.markers[0].kind == "box" else pending
-    padded = (f" {text} ".ljust(end - start) for text, (start, end) in zip(texts, spans, strict=True))
-    return f"{header[: len(header) - len(header.lstrip())]}|{'|'.join(padded)}|"
+        values[columns.id] = _labelled(label, title)
+    if neighbour.markers[0].kind == "box":
+        values[columns.status] = "[ ]"
+    else:
+        values[columns.status] = spelling.value("cell", Status.PENDING)
+
+    indent = header.removesuffix(header.lstrip())
+    row = f"{indent}|"
+    for column, (start, end) in enumerate(cells(header)):
+        value = values.get(column, "")
+        row += f" {value} ".ljust(end - start) + "|"
+    return row
+
+
+def _has_only_label(source: Source, phase: Phase, column: int) -> bool:
+    """Whether this cell of the phase's row holds its label and no title."""
+    spans = cells(source.rows[phase.row])
+    cell = source.at(phase.row, spans[column])
+    return cell.strip() == phase.name.label.strip()

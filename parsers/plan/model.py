@@ -57,6 +57,11 @@ class Field(NamedTuple):
     start: int  # the column after the text that comes before it
     value: Span
 
+    @property
+    def span(self) -> Span:
+        _, end = self.value
+        return self.start, end
+
 
 @dataclass(slots=True, eq=False)
 class Item:

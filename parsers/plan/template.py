@@ -43,20 +43,22 @@ _TEMPLATES = {
 """,
 }
 _PLACEHOLDERS = {"en": "<description>", "de": "<Beschreibung>"}
-_ROW = "- [ ] Phase {}: {} | Status: **pending** | Notes: —"
+_ROW = "- [ ] Phase {number}: {title} | Status: **pending** | Notes: —"
 
 
 def phase_row(number: int, title: str) -> str:
-    return _ROW.format(number, escape(title, pipes="fields"))
+    return _ROW.format(number=number, title=escape(title, pipes="fields"))
 
 
 def new_plan(task: str, label: str, registered: str, titles: Sequence[str], lang: str = "en") -> str:
     """A plan with these phases, or one placeholder. `registered` is an ISO 8601 time."""
     rows = [phase_row(number, title) for number, title in enumerate(titles, 1)]
+    if not rows:
+        rows = [_ROW.format(number=1, title=_PLACEHOLDERS[lang])]
     return _TEMPLATES[lang].format(
         task=escape(task),
         date=registered[:10],
         label=escape(label),
         registered=registered,
-        phases="\n".join(rows) or _ROW.format(1, _PLACEHOLDERS[lang]),
+        phases="\n".join(rows),
     )
