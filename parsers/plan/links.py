@@ -1,6 +1,7 @@
 """Giving every other item its place once the phases are chosen: part of a phase, a phase after all, or left out."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from progressfile.parsers.plan.copies import accounted_for, find_copies, merge_repeated_lists
 from progressfile.parsers.plan.model import Item, Phase
@@ -52,9 +53,10 @@ def _noun_and_number(item: Item) -> tuple[str, str]:
 
 def _unlisted_phases(outline: Outline, listed: list[Phase]) -> list[Phase]:
     """`Phase 6`, with a state or boxes of its own but missing from the list of phases, is work all the same."""
-    if not listed:
-        return []
     known = accounted_for(listed)
+    candidates = [item for item in _loose_items(outline, known) if item.kind == "box" or item.name.number]
+    if not listed or not candidates:
+        return []
     around = _headings_around(listed)
     nouns = _plan_nouns(listed, around) or set(PHASE_NOUNS)
     numbers_in_use = _numbers_in_use(listed, around, nouns)
@@ -65,16 +67,12 @@ def _unlisted_phases(outline: Outline, listed: list[Phase]) -> list[Phase]:
         return item not in known and item not in around
 
     found: dict[tuple[str, str], Item] = {}
-    for item in outline.items:
-        if item in known or item.left_out or item.parent:
-            continue
-        if _lies_under(item, known):
-            continue
+    for item in candidates:
         if item.kind == "box":
             section = _section_called(item, nouns)
             if section and may_be_phase(section):
                 found.setdefault(_noun_and_number(section), section)
-        elif item.name.number and item.marked() and may_be_phase(item):
+        elif item.marked() and may_be_phase(item):
             key = _noun_and_number(item)
             if key not in numbers_in_use:
                 found.setdefault(key, item)
@@ -91,8 +89,13 @@ def _numbers_in_use(listed: list[Phase], around: set[Item], nouns: set[str]) -> 
     return in_use
 
 
-def _lies_under(item: Item, headings: set[Item]) -> bool:
-    return not headings.isdisjoint(item.headings())
+def _loose_items(outline: Outline, known: set[Item]) -> Iterator[Item]:
+    """The items that have no place yet: not known, not left out, and not inside a box or a known heading."""
+    for item in outline.items:
+        if item in known or item.left_out or item.parent:
+            continue
+        if known.isdisjoint(item.headings()):
+            yield item
 
 
 def _section_called(box: Item, nouns: set[str]) -> Item | None:
@@ -151,14 +154,15 @@ def _owner_of(box: Item, owners: dict[Item, Phase]) -> Phase | None:
 
 def _leave_out_strays(outline: Outline, phases: list[Phase]) -> None:
     """Mark headings and rows that look like work but are no phases, so that "all done" can mention them."""
-    known = accounted_for(phases)
+    loose = _loose_items(outline, accounted_for(phases))
+    candidates = [item for item in loose if item.name.noun or item.marked()]
+    if not candidates:
+        return
     around = _headings_around(phases)
     nouns = _plan_nouns(phases, around)
     numbers = {number_key(item.name.number) for item in (*phases, *around) if item.name.noun in nouns}
-    for item in outline.items:
-        if item.kind == "box" or item.left_out or item is outline.title:
-            continue
-        if item in known or item in around or _lies_under(item, known):
+    for item in candidates:
+        if item.kind == "box" or item in around or item is outline.title:
             continue
         if item.marked():
             item.left_out = OUTSIDE
