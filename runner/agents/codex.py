@@ -12,6 +12,7 @@ _LOGGED_OUT = re.compile(r"\b40[13]\b|unauthorized|log ?in|sign ?in|missing envi
 _NO_CREDIT = re.compile(r"quota exceeded|insufficient.quota|billing|out of credits", re.I)
 _TROUBLE = re.compile(r"\b(?:429|5\d\d)\b|retry limit|high demand|capacity|connect|network|timed out", re.I)
 _GONE = re.compile(r"no rollout found|no (?:saved )?(?:session|thread)|thread/resume|not found", re.I)
+_SANDBOX_OPTION = re.compile(r"-s|--sandbox|--dangerously-bypass-a")
 
 
 class Codex(EventAdapter):
@@ -19,43 +20,58 @@ class Codex(EventAdapter):
 
     def command(self) -> list[str]:
         request = self.request
-        # Options must come before `resume`, and `--sandbox` may be given only once.
-        own_sandbox = any(re.match(r"-s|--sandbox|--dangerously-bypass-a", arg) for arg in request.extra)
-        return [
-            *("codex", "exec", "--json", "--skip-git-repo-check"),
-            *(() if own_sandbox else ("--sandbox", "workspace-write")),
-            *("--add-dir", str(request.reports), "-c", 'approval_policy="never"'),
-            # A login shell would reset PATH, and with it lose `progress`.
-            *("-c", "allow_login_shell=false"),
-            *request.extra,
-            *(("resume", request.conversation) if request.conversation else ()),
-            "-",
-        ]
+        args = ["codex", "exec", "--json", "--skip-git-repo-check"]
+        # `--sandbox` may be given only once.
+        user_chose_sandbox = any(_SANDBOX_OPTION.match(arg) for arg in request.extra)
+        if not user_chose_sandbox:
+            args += ["--sandbox", "workspace-write"]
+        args += ["--add-dir", str(request.reports)]
+        args += ["-c", 'approval_policy="never"']
+        # A login shell would reset PATH, and with it lose `progress`.
+        args += ["-c", "allow_login_shell=false"]
+        args += request.extra
+        # `resume` must come after all the options.
+        if request.conversation:
+            args += ["resume", request.conversation]
+        args.append("-")  # the prompt comes on stdin
+        return args
 
     def on_event(self, event: dict[str, Any], now: datetime) -> None:
         kind = event["type"]
         if kind == "thread.started":
             self.conversation = str(event["thread_id"])
-        elif kind.startswith("item.") and (item := event["item"])["type"] != "error":
-            self.worked = True
-            self.edited |= item["type"] == "file_change"
-            self.activity = brief(str(item.get("command") or item.get("text") or item["type"]), 200)
+        elif kind.startswith("item."):
+            self._on_item(event["item"])
         elif kind == "turn.completed":
             self.finished = True
-            self.tokens += event["usage"]["input_tokens"] + event["usage"]["output_tokens"]
+            usage = event["usage"]
+            self.tokens += usage["input_tokens"] + usage["output_tokens"]
         elif kind == "turn.failed":
-            self.finished, self._failure = True, str(event["error"]["message"])
+            self._failure = str(event["error"]["message"])
+            self.finished = True
+
+    def _on_item(self, item: dict[str, Any]) -> None:
+        if item["type"] == "error":
+            return
+        self.worked = True
+        if item["type"] == "file_change":
+            self.edited = True
+        activity = item.get("command") or item.get("text") or item["type"]
+        self.activity = brief(str(activity), 200)
 
     def outcome(self, code: int | None, now: datetime) -> Outcome:
         if not self.finished:
-            if self.request.conversation and not self.started and _GONE.search(self.last_words()):
+            failed_to_resume = self.request.conversation and not self.started
+            if failed_to_resume and _GONE.search(self.last_words()):
                 return Outcome(Kind.GONE)
             return self.without_result("codex", code)
+        if outcome := self.limit_in(self._failure, now):
+            return outcome
         text = brief(self._failure, 200)
-        if limit := self.limit_in(self._failure, now):
-            return limit
         if _LOGGED_OUT.search(text):
             return Outcome(Kind.BLOCKED, f"{text}; run `codex login`")
         if _NO_CREDIT.search(text):
             return Outcome(Kind.BLOCKED, f"{text}; add credit to the account")
-        return Outcome(Kind.TROUBLE if _TROUBLE.search(text) else Kind.ENDED, text)
+        if _TROUBLE.search(text):
+            return Outcome(Kind.TROUBLE, text)
+        return Outcome(Kind.ENDED, text)

@@ -12,21 +12,24 @@ from progressfile.runner.system.platform import CANNOT_START
 class Command(Adapter):
     def __init__(self, request: Request, line: str) -> None:
         super().__init__(request)
-        self._line = line
+        self._shell_line = line
 
     def command(self) -> str:
-        return " ".join([self._line, *map(shlex.quote, self.request.extra)])
+        extra = [shlex.quote(arg) for arg in self.request.extra]
+        return " ".join([self._shell_line, *extra])
 
     def feed(self, line: str, now: datetime) -> None:
         super().feed(line, now)
-        self.activity = brief(line, 200) or self.activity
+        if activity := brief(line, 200):
+            self.activity = activity
 
     def outcome(self, code: int | None, now: datetime) -> Outcome:
         # Only a failing run can report a limit: a working agent may print anything.
         if not code:
             return Outcome(Kind.ENDED)
-        if limit := self.limit_in("\n".join(self._last_lines), now):
-            return limit
+        last_output = "\n".join(self._last_lines)
+        if outcome := self.limit_in(last_output, now):
+            return outcome
         if code in CANNOT_START:
             return Outcome(Kind.BLOCKED, f"the agent cannot start: {self.last_words()}; correct --agent-cmd")
         return Outcome(Kind.ENDED, f"the agent exited {code}:\n{self.last_words()}")
