@@ -13,7 +13,8 @@ from progressfile.runner.agents.access import ALLOW_RULES
 Settings = dict[str, Any]
 EVENTS = ("Stop", "StopFailure", "SessionStart", "UserPromptSubmit")
 _MODULE = f"{__package__}.hook"
-_TEE = " statusline-tee | ("
+_TEE = " statusline-tee | ("  # what comes before the user's own command in our status line
+# A JSON token: a string, a number or keyword, or a punctuation mark.
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[^\s"{}\[\]:,]+|\S')
 
 
@@ -29,19 +30,31 @@ def own_status_line(settings: Settings) -> str:
     """The user's own command, whether or not ours is wrapped around it."""
     line = settings.get("statusLine") or {}
     command = str(line.get("command") or "")
-    return command.partition(_TEE)[2][1:].removesuffix("\n)") if is_ours(line) else command
+    if not is_ours(line):
+        return command
+    _, _, wrapped = command.partition(_TEE)
+    return wrapped[1:].removesuffix("\n)")  # without the space and the line end that we put around it
+
+
+def hook_groups(settings: Settings, event: str) -> list[dict[str, Any]]:
+    """An event's groups. Each has a list of handlers under "hooks"."""
+    groups: list[dict[str, Any]] = settings.get("hooks", {}).get(event, [])
+    return groups
 
 
 def _containers(settings: Settings) -> Iterator[str]:
     """The paths of the objects and lists that we may have had to make, innermost first."""
-    for outer, inners in (("permissions", ("allow",)), ("hooks", EVENTS)):
-        if outer in settings:
-            yield from (f"{outer}.{inner}" for inner in inners if inner in settings[outer])
-            yield outer
+    for outer, inner_keys in (("permissions", ("allow",)), ("hooks", EVENTS)):
+        if outer not in settings:
+            continue
+        for inner in inner_keys:
+            if inner in settings[outer]:
+                yield f"{outer}.{inner}"
+        yield outer
 
 
 def describe_original(settings: Settings) -> dict[str, Any]:
-    """What `without_ours` must know. No value of the user's is in it, since settings may hold keys."""
+    """What `without_ours` must know. It holds none of the user's values, since those may be secrets."""
     rules = settings.get("permissions", {}).get("allow", [])
     return {
         "rules": [rule for rule in ALLOW_RULES if rule in rules],
@@ -53,43 +66,96 @@ def describe_original(settings: Settings) -> dict[str, Any]:
 def with_ours(settings: Settings, *, hooks: bool, inherited: Settings) -> Settings:
     """`inherited` are the settings that these override; their status line must go on running."""
     new = copy.deepcopy(settings)
-    rules = new.setdefault("permissions", {}).setdefault("allow", [])
+    permissions = new.setdefault("permissions", {})
+    rules = permissions.setdefault("allow", [])
     rules += [rule for rule in ALLOW_RULES if rule not in rules]
-    source = settings if "statusLine" in settings else inherited
-    # A pipe, so that the user's command is run by the same shell and with the same input as before.
-    theirs = own_status_line(source)
-    command = hook_command("statusline-tee") + f" | ( {theirs}\n)" if theirs else hook_command("statusline")
-    new["statusLine"] = {**(source.get("statusLine") or {}), "type": "command", "command": command}
+
+    if "statusLine" in settings:
+        new["statusLine"] = _wrapped_status_line(settings)
+    else:
+        new["statusLine"] = _wrapped_status_line(inherited)
+
     for event in EVENTS:
-        groups = new.get("hooks", {}).get(event, [])
-        present = [handler for group in groups for handler in group.get("hooks", []) if is_ours(handler)]
+        command = hook_command(event)
+        present = _our_handlers(new, event)
         for handler in present:
-            handler["command"] = hook_command(event)
+            handler["command"] = command  # the path of Python may have changed
         if hooks and not present:
-            group = {"hooks": [{"type": "command", "command": hook_command(event)}]}
-            new.setdefault("hooks", {}).setdefault(event, []).append(group)
+            groups = new.setdefault("hooks", {}).setdefault(event, [])
+            groups.append({"hooks": [{"type": "command", "command": command}]})
     return new
+
+
+def _wrapped_status_line(settings: Settings) -> dict[str, Any]:
+    """Our status line, which also runs the user's own if these settings have one."""
+    if theirs := own_status_line(settings):
+        # A pipe, so that the user's command is run by the same shell and with the same input as before.
+        command = hook_command("statusline-tee") + f" | ( {theirs}\n)"
+    else:
+        command = hook_command("statusline")
+    line = settings.get("statusLine") or {}
+    return {**line, "type": "command", "command": command}
+
+
+def _our_handlers(settings: Settings, event: str) -> list[dict[str, Any]]:
+    found = []
+    for group in hook_groups(settings, event):
+        found += [handler for handler in group.get("hooks", []) if is_ours(handler)]
+    return found
 
 
 def without_ours(settings: Settings, original: dict[str, Any]) -> Settings:
+    """`original` is what `describe_original` returned before the install, or empty if that is lost."""
     new = copy.deepcopy(settings)
-    if rules := new.get("permissions", {}).get("allow"):
-        rules[:] = [rule for rule in rules if rule not in ALLOW_RULES or rule in original.get("rules", ())]
-    if is_ours(new.get("statusLine")):
-        new["statusLine"]["command"] = own_status_line(new)
-        if not new["statusLine"]["command"] or not original.get("status_line", True):
-            del new["statusLine"]
-    for groups in (new.get("hooks", {}).get(event, []) for event in EVENTS):
-        for group in [group for group in groups if any(map(is_ours, group.get("hooks", [])))]:
-            group["hooks"] = [handler for handler in group["hooks"] if not is_ours(handler)]
-            if not group["hooks"]:
-                groups.remove(group)
-    for path in list(_containers(new)):
-        outer, _, inner = path.partition(".")
-        parent, key = (new[outer], inner) if inner else (new, outer)
-        if not parent[key] and path not in original.get("containers", ()):
-            del parent[key]
+    _remove_rules(new, original)
+    _restore_status_line(new, original)
+    for event in EVENTS:
+        _remove_handlers(hook_groups(new, event))
+    _remove_empty_containers(new, original)
     return new
+
+
+def _remove_rules(settings: Settings, original: dict[str, Any]) -> None:
+    permissions = settings.get("permissions", {})
+    if rules := permissions.get("allow"):
+        had_before = original.get("rules", ())
+        permissions["allow"] = [rule for rule in rules if rule not in ALLOW_RULES or rule in had_before]
+
+
+def _restore_status_line(settings: Settings, original: dict[str, Any]) -> None:
+    if not is_ours(settings.get("statusLine")):
+        return
+    theirs = own_status_line(settings)
+    # If this file had no status line, the command that we wrapped was inherited, and is still in its own file.
+    had_before = original.get("status_line", True)
+    if theirs and had_before:
+        settings["statusLine"]["command"] = theirs
+    else:
+        del settings["statusLine"]
+
+
+def _remove_handlers(groups: list[dict[str, Any]]) -> None:
+    for group in list(groups):
+        handlers = group.get("hooks", [])
+        if not any(is_ours(handler) for handler in handlers):
+            continue
+        group["hooks"] = [handler for handler in handlers if not is_ours(handler)]
+        if not group["hooks"]:
+            groups.remove(group)
+
+
+def _remove_empty_containers(settings: Settings, original: dict[str, Any]) -> None:
+    had_before = original.get("containers", ())
+    for path in list(_containers(settings)):
+        outer, _, inner = path.partition(".")
+        if inner:
+            parent = settings[outer]
+            key = inner
+        else:
+            parent = settings
+            key = outer
+        if not parent[key] and path not in had_before:
+            del parent[key]
 
 
 def layout(text: str) -> list[str]:
@@ -99,10 +165,16 @@ def layout(text: str) -> list[str]:
 
 def render(settings: Settings, like: str, spaces: list[str] | None = None) -> str:
     """JSON in the style of `like` or, if they fit, with exactly these spaces."""
-    indent = re.search(r"\n([ \t]+)\S", like)
+    indent: int | str = 2
+    if indented_line := re.search(r"\n([ \t]+)\S", like):
+        indent = indented_line[1]
     ascii_only = like.isascii() and "\\u" in like
-    text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=ascii_only) + "\n"
+    text = json.dumps(settings, indent=indent, ensure_ascii=ascii_only) + "\n"
+
     tokens = _TOKEN.findall(text)
     if spaces and len(spaces) == len(tokens) + 1:
-        return "".join(map(str.__add__, spaces, [*tokens, ""]))
-    return text.replace("\n", "\r\n") if "\r\n" in like else text
+        pairs = zip(spaces, [*tokens, ""], strict=True)
+        return "".join(space + token for space, token in pairs)
+    if "\r\n" in like:
+        return text.replace("\n", "\r\n")
+    return text
