@@ -1,4 +1,4 @@
-"""Building the typer application from as few commands as will do."""
+"""Building the typer application. It gets only the commands that are needed, since each takes time to load."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -20,62 +20,72 @@ Example:
 """
 
 
-class _AsTyped:
+class _TextPassThrough:
     """Hands text over as it is, and leaves every other value to typer."""
 
     def __init__(self, param: Any) -> None:
-        self._validator = param.get_runtime_param
-        self._is_text = getattr(param.type_descriptor, "validation_annotation", None) in (str, str | None)
+        self._get_validator = param.get_runtime_param
+        annotation = getattr(param.type_descriptor, "validation_annotation", None)
+        self._is_text = annotation in (str, str | None)
 
-    def __call__(self) -> "_AsTyped":
+    def __call__(self) -> "_TextPassThrough":
+        """This object replaces both `get_runtime_param` and the validator that it returns."""
         return self
 
     def coerce(self, value: Any, **context: Any) -> Any:
-        return value if value is None or self._is_text else self._validator().coerce(value, **context)
+        if value is None or self._is_text:
+            return value
+        return self._get_validator().coerce(value, **context)
 
 
-def _spare_pydantic(params: list[Any]) -> list[Any]:
+def _avoid_pydantic(params: list[Any]) -> list[Any]:
     """typer loads pydantic even to pass a string through, which would take longer than our own work."""
     for param in params:
-        if hasattr(param, "get_runtime_param") and "get_runtime_param" not in vars(param):
-            param.get_runtime_param = _AsTyped(param)
+        if not hasattr(param, "get_runtime_param"):
+            continue
+        already_replaced = "get_runtime_param" in vars(param)
+        if not already_replaced:
+            param.get_runtime_param = _TextPassThrough(param)
     return params
 
 
 class _Command(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
-        return _spare_pydantic(super().get_params(ctx))
+        return _avoid_pydantic(super().get_params(ctx))
 
 
 class _Group(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
-        return _spare_pydantic(super().get_params(ctx))
+        return _avoid_pydantic(super().get_params(ctx))
 
 
-def _version(wanted: bool) -> None:
+def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from importlib.metadata import version  # slow to load, and only --version needs it
 
         print(f"progress {version('progressfile')}")
         raise typer.Exit
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
+_VERSION_OPTION = typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+
+
+def _root(version: Annotated[bool, _VERSION_OPTION] = False) -> None:
     pass
 
 
 def build(names: Sequence[str]) -> Any:
-    # No rich markup: it would delete `[x]` from the help, and rich is slow to load.
     app = typer.Typer(
-        cls=_Group, help=_HELP, rich_markup_mode=None, no_args_is_help=True, add_completion=len(names) > 1
+        cls=_Group,
+        help=_HELP,
+        rich_markup_mode=None,  # it would delete `[x]` from the help, and rich is slow to load
+        no_args_is_help=True,
+        add_completion=len(names) > 1,  # a single command has no use for the completion options
     )
     app.callback()(_root)
     for name in names:
-        command = getattr(import_module(f".{COMMANDS[name]}", __package__), f"{name}_")
+        module = import_module(f".{COMMANDS[name]}", __package__)
+        command = getattr(module, f"{name}_")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

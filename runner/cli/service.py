@@ -1,4 +1,4 @@
-"""service and tick."""
+"""The `service` and `tick` commands."""
 
 import os
 from typing import Annotated
@@ -17,17 +17,26 @@ service_ = typer.Typer(
 )
 
 
-def _show(scheduler: service.Scheduler | None, as_json: bool, *more: str) -> None:
-    notes = list(filter(None, [scheduler.caveat() if scheduler else "", *more]))
-    head = f"Installed ({scheduler.name}): `progress tick` runs every minute." if scheduler else "Not installed."
-    result = {"installed": scheduler is not None, "scheduler": scheduler and scheduler.name, "notes": notes}
-    emit(result, as_json, lambda: [head, *notes])
+def _show(scheduler: service.Scheduler | None, as_json: bool, warning: str = "") -> None:
+    name = None
+    headline = "Not installed."
+    notes = []
+    if scheduler:
+        name = scheduler.name
+        headline = f"Installed ({name}): `progress tick` runs every minute."
+        if caveat := scheduler.caveat():
+            notes.append(caveat)
+    if warning:
+        notes.append(warning)
+    result = {"installed": scheduler is not None, "scheduler": name, "notes": notes}
+    emit(result, as_json, lambda: [headline, *notes])
 
 
 @service_.command()
 def install(as_json: Json = False) -> None:
     """Add a systemd user timer, a cron line, a launchd agent or a scheduled task."""
-    _show(service.install(), as_json, service.login_warning())
+    scheduler = service.install()
+    _show(scheduler, as_json, service.login_warning())
 
 
 @service_.command()
@@ -40,14 +49,19 @@ def uninstall(as_json: Json = False) -> None:
 @service_.command()
 def status(as_json: Json = False) -> None:
     """Say whether it is installed."""
-    _show(next(iter(service.in_use()), None), as_json)
+    if schedulers := service.in_use():
+        _show(schedulers[0], as_json)
+    else:
+        _show(None, as_json)
 
 
 def tick_(
-    home: Annotated[str | None, typer.Option(metavar="DIR", help="As PROGRESS_HOME.")] = None, as_json: Json = False
+    home: Annotated[str | None, typer.Option(metavar="DIR", help="As PROGRESS_HOME.")] = None,
+    as_json: Json = False,
 ) -> None:
     """Start again each detached run that should be alive and is not."""
     if home:
         os.environ["PROGRESS_HOME"] = home
-    done = tick(utc_now())
-    emit({"runs": done}, as_json, lambda: [f"{session}: {what}" for session, what in done.items()])
+    results = tick(utc_now())
+    lines = [f"{session}: {result}" for session, result in results.items()]
+    emit({"runs": results}, as_json, lambda: lines)
