@@ -8,11 +8,15 @@ from progressfile.runner.core.instants import instant, iso
 from progressfile.runner.core.quota import WINDOW, Limit
 
 MINUTE = timedelta(minutes=1)
-AFTER_RESET, AFTER_GUESS = 5 * MINUTE, 15 * MINUTE
-# A one-shot fires only when the chat is idle. If work runs on past it and ends in the next window's limit,
-# it fires into that limit and is used up. The spare comes after that window's reset.
+AFTER_RESET = 5 * MINUTE
+AFTER_GUESS = 15 * MINUTE
+# A one-shot cron job fires only when the chat is idle. If the chat is busy until it meets the next window's limit,
+# the job fires during that limit and is wasted. So a spare job is set for after that window's reset.
 SPARE_AFTER = WINDOW + 10 * MINUTE
 _TOOLS = {"cron": "CronCreate", "wakeup": "ScheduleWakeup"}
+# The delays that ScheduleWakeup accepts.
+_MIN_DELAY_SECONDS = 60
+_MAX_DELAY_SECONDS = 3600
 
 
 def resume_prompt(session: str, token: str) -> str:
@@ -20,56 +24,103 @@ def resume_prompt(session: str, token: str) -> str:
 
 
 def wake_time(limit: Limit, scheduler: str) -> datetime:
-    wake = limit.reset + (AFTER_GUESS if limit.guessed else AFTER_RESET)
-    return cron_minute(wake) if scheduler == "cron" else wake
+    margin = AFTER_GUESS if limit.guessed else AFTER_RESET
+    wake = limit.reset + margin
+    if scheduler == "cron":
+        return cron_minute(wake)
+    return wake
 
 
 def cron_minute(earliest: datetime) -> datetime:
-    """The first minute from `earliest` on that a one-shot job cannot fire before."""
+    """The first whole minute, from `earliest` on, for which a one-shot job will not fire early."""
     at = earliest.replace(second=0, microsecond=0)
-    # Jobs on :00 and :30 may fire early, and so would one in the hour that the clocks repeat.
-    while at < earliest or (wall := datetime.fromtimestamp(at.timestamp())).minute in (0, 30) or wall.fold:
+    while at < earliest or _may_fire_early(at):
         at += MINUTE
     return at
 
 
+def _may_fire_early(at: datetime) -> bool:
+    """Jobs on :00 and :30 may, and so would one in the hour that repeats when the clocks go back."""
+    local = datetime.fromtimestamp(at.timestamp())
+    return local.minute in (0, 30) or local.fold == 1
+
+
 class Arming(NamedTuple):
-    schedule: dict[str, Any] | None
+    schedule: dict[str, Any] | None  # the tool call to make
     cancel: str  # the tool whose wake-up is no longer wanted
     held: Armed | None  # what the chat has once it has followed the answer
 
 
 def arm(
-    held: Armed | None, wake: datetime | None, scheduler: str, prompt: str, now: datetime, *, woken: bool
+    held: Armed | None,
+    wake: datetime | None,
+    scheduler: str,
+    prompt: str,
+    now: datetime,
+    *,
+    woken: bool,
 ) -> Arming:
     """What a chat that holds `held` must do to wake at `wake`, or, for None, not at all."""
-    if held and (instant(held.get("last")) or now) <= now:
+    if held and _is_over_by(held, now):
         held = None
+    cancel = ""
+    if held:
+        cancel = held["tool"]
+
     tool = _TOOLS.get(scheduler)
     if not wake or not tool:
-        return Arming(None, held["tool"] if held else "", None)
-    if held and (held["at"], held["tool"], held["prompt"]) == (iso(wake), tool, prompt):
-        # A ScheduleWakeup is at most an hour long and may fire a minute early; each one needs a successor.
-        spent = woken or (instant(held["last"]) or now) <= now + 2 * MINUTE
-        if tool == "CronCreate" or not spent:
-            return Arming(None, "", held)
-    schedule, last = _cron_call(wake, prompt) if tool == "CronCreate" else _wakeup_call(wake, prompt, now)
-    replaces = held is not None and held["tool"] == tool == "ScheduleWakeup"
-    armed: Armed = {"tool": tool, "at": iso(wake), "last": iso(last), "prompt": prompt}
-    cancel = held["tool"] if held and not (replaces and held["at"] == iso(wake)) else ""
-    return Arming({"tool": tool, "at": iso(wake), **schedule}, cancel, armed)
+        return Arming(schedule=None, cancel=cancel, held=None)
+
+    at = iso(wake)
+    if held and held["tool"] == tool and held["at"] == at:
+        # A ScheduleWakeup lasts an hour at most, so a long wait takes several. Each may fire a minute early.
+        used_up = tool == "ScheduleWakeup" and (woken or _is_over_by(held, now + 2 * MINUTE))
+        if held["prompt"] == prompt and not used_up:
+            return Arming(schedule=None, cancel="", held=held)
+        if tool == "ScheduleWakeup":
+            cancel = ""  # the new one replaces the old
+
+    if tool == "CronCreate":
+        call, last = _cron_call(wake, prompt)
+    else:
+        call, last = _wakeup_call(wake, prompt, now)
+    return Arming(
+        schedule={"tool": tool, "at": at, **call},
+        cancel=cancel,
+        held={"tool": tool, "at": at, "last": iso(last), "prompt": prompt},
+    )
+
+
+def _is_over_by(held: Armed, moment: datetime) -> bool:
+    """Whether the last of these wake-ups has fired by then. An unreadable time counts as past."""
+    last = instant(held.get("last"))
+    return last is None or last <= moment
 
 
 def _cron_call(wake: datetime, prompt: str) -> tuple[dict[str, Any], datetime]:
-    def job(at: datetime) -> dict[str, Any]:
-        wall = at.astimezone()
-        return {"cron": f"{wall.minute} {wall.hour} {wall.day} {wall.month} *", "prompt": prompt, "recurring": False}
-
+    """The tool's inputs, and when the last job fires."""
     spare = cron_minute(wake + SPARE_AFTER)
-    return {"input": job(wake), "spare": job(spare)}, spare
+    call = {"input": _cron_job(wake, prompt), "spare": _cron_job(spare, prompt)}
+    return call, spare
+
+
+def _cron_job(at: datetime, prompt: str) -> dict[str, Any]:
+    local = at.astimezone()
+    return {
+        "cron": f"{local.minute} {local.hour} {local.day} {local.month} *",
+        "prompt": prompt,
+        "recurring": False,
+    }
 
 
 def _wakeup_call(wake: datetime, prompt: str, now: datetime) -> tuple[dict[str, Any], datetime]:
-    delay = min(max(int((wake - now).total_seconds()) + 1, 60), 3600)
-    call = {"delaySeconds": delay, "reason": "go on with the plan", "prompt": prompt, "noop": False}
-    return {"input": call}, now + timedelta(seconds=delay)
+    """The tool's input, and when it fires."""
+    seconds_left = int((wake - now).total_seconds()) + 1
+    delay = min(max(seconds_left, _MIN_DELAY_SECONDS), _MAX_DELAY_SECONDS)
+    tool_input = {
+        "delaySeconds": delay,
+        "reason": "go on with the plan",
+        "prompt": prompt,
+        "noop": False,
+    }
+    return {"input": tool_input}, now + timedelta(seconds=delay)
