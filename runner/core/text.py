@@ -1,27 +1,43 @@
-"""Keeping users' text as text on a terminal."""
+"""Preparing text for a terminal, where control characters in it must have no effect."""
 
 import re
 
+# Control characters other than tab and newline, and those that change the direction of text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def printable(text: str) -> str:
-    return _CONTROLS.sub("\ufffd", _COLOURS.sub("", text).replace("\r\n", "\n"))
+    text = _COLOURS.sub("", text)
+    text = text.replace("\r\n", "\n")
+    return _CONTROLS.sub("\ufffd", text)
 
 
 def brief(text: str, limit: int) -> str:
     """One printable line of at most `limit` characters."""
-    text = " ".join(printable(text[: 4 * limit].replace("\r", " ")).split())
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    start = text[: 4 * limit]  # the text may be huge; the margin is for the spaces and colours that get dropped
+    words = printable(start.replace("\r", " ")).split()
+    line = " ".join(words)
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1] + "…"
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number} {noun}s"
 
 
 def diff(name: str, before: str, after: str) -> str:
-    from difflib import unified_diff
+    from difflib import unified_diff  # every command loads this module, and few show a diff
 
-    old, new = (re.split(r"\r\n|\r|\n", text) if text else [] for text in (before, after))
-    return "\n".join(unified_diff(old, new, name, name, lineterm="", n=1))
+    lines = unified_diff(_lines(before), _lines(after), name, name, lineterm="", n=1)
+    return "\n".join(lines)
+
+
+def _lines(text: str) -> list[str]:
+    if not text:
+        return []
+    # `str.splitlines` would also split at form feeds and other characters that do not end a markdown line.
+    return re.split(r"\r\n|\r|\n", text)
