@@ -30,10 +30,13 @@ class Changed(Exception):
 
 def explain(error: OSError, path: object = "", doing: str = "") -> UserError:
     fix = _FIXES.get(error.errno or 0, "put that right and try again")
-    return UserError(f"{doing}{error.strerror or error}; {fix}", file=path or error.filename or "")
+    cause = error.strerror or error
+    file = path or error.filename or ""
+    return UserError(f"{doing}{cause}; {fix}", file=file)
 
 
 def make_folder(folder: Path) -> None:
+    # `mkdir(parents=True)` would give the private mode only to the last folder.
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -48,7 +51,7 @@ class Batch:
     """Files that change together. All are staged before any is renamed, so a full disk changes none."""
 
     def __init__(self) -> None:
-        self._files: dict[Path, tuple[bytes, int]] = {}
+        self._files: dict[Path, tuple[bytes, int]] = {}  # content and mode
         self._expected: dict[Path, bytes | None] = {}
         self._removals: list[Path] = []
 
@@ -67,19 +70,20 @@ class Batch:
 
     def commit(self) -> None:
         temps = {path: _temp(path) for path in self._files}
-        path = Path()
+        path = Path()  # every loop below sets it, so that an error names the file that failed
         try:
             for path, (data, mode) in self._files.items():
                 _stage(path, temps[path], data, mode)
             for path, read in self._expected.items():
-                if (path.read_bytes() if path.exists() else None) != read:
+                if _read_if_exists(path) != read:
                     raise Changed(path)
             for path in self._files:
                 replace(temps[path], path)
                 del temps[path]
             for path in self._removals:
                 path.unlink(missing_ok=True)
-            for path in {file.parent for file in self._files}:
+            folders = {file.parent for file in self._files}
+            for path in folders:
                 sync_folder(path)
         except OSError as error:
             raise explain(error, path, "cannot write: ") from None
@@ -89,18 +93,32 @@ class Batch:
                     temp.unlink()
 
 
+def _read_if_exists(path: Path) -> bytes | None:
+    if not path.exists():
+        return None
+    return path.read_bytes()
+
+
 def _temp(path: Path) -> Path:
-    # Always the same name, so that the next write takes away what a kill left behind.
-    return path.with_name(f".progress-{zlib.crc32(os.fsencode(path.name)):08x}.tmp")
+    # Always the same name, so that the next write removes a temp file that a killed process left behind.
+    checksum = zlib.crc32(os.fsencode(path.name))
+    return path.with_name(f".progress-{checksum:08x}.tmp")
 
 
 def _stage(path: Path, temp: Path, data: bytes, mode: int) -> None:
+    """Write the temp file, with the owner and mode of the file that it will replace."""
     make_folder(path.parent)
-    original = path.stat() if path.exists() else None
-    if original and not (original.st_mode & 0o222 and os.access(path, os.W_OK)):
-        raise PermissionError(errno.EACCES, "the file is read-only")  # a rename would not notice
+    original = None
+    if path.exists():
+        original = path.stat()
+        # A rename would replace even a read-only file. The mode is checked too, since root may write anything.
+        writable = original.st_mode & 0o222 and os.access(path, os.W_OK)
+        if not writable:
+            raise PermissionError(errno.EACCES, "the file is read-only")
+        mode = 0o600  # private until it has the original's owner and mode
+
     temp.unlink(missing_ok=True)
-    with open(temp, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if original else mode)) as file:
+    with open(temp, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         if original:
             copy_owner(file.fileno(), original)
             os.chmod(temp, stat.S_IMODE(original.st_mode))
@@ -111,9 +129,10 @@ def _stage(path: Path, temp: Path, data: bytes, mode: int) -> None:
 
 @contextmanager
 def locked(seconds: float | None = None) -> Iterator[Batch]:
-    """Read again inside the block; what it puts in the batch is written at its end."""
+    """Hold the lock, and write the batch when the block ends. What was read before the block may be out of date."""
     path = state() / "progress.lock"
-    seconds = LOCK_SECONDS if seconds is None else seconds
+    if seconds is None:
+        seconds = LOCK_SECONDS
     try:
         lock = file_lock(path)
         lock.acquire(timeout=seconds, poll_interval=0.005)  # slower polling is unfair to some waiters

@@ -1,17 +1,19 @@
-"""A plan's history, which no decision reads. Short segments keep a write's cost from growing with it."""
+"""A plan's history. It is only shown: no decision depends on it.
+
+A write replaces a whole file, so the history is split into short files, called segments.
+"""
 
 from __future__ import annotations
 
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from progressfile.runner.registry.paths import plan_folder
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # reading the journal must not load filelock, which is slow
     from progressfile.runner.registry.atomic_write import Batch
 
 SEGMENT_BYTES = 64 * 1024
@@ -24,30 +26,59 @@ def journal_folder(plan: Path) -> Path:
 
 
 def segments(plan: Path) -> list[str]:
-    with suppress(FileNotFoundError):
-        return sorted(name for name in os.listdir(journal_folder(plan)) if name.removesuffix(".jsonl").isdigit())
-    return []
+    """Their file names, oldest first."""
+    try:
+        names = os.listdir(journal_folder(plan))
+    except FileNotFoundError:
+        return []
+    return sorted(name for name in names if name.removesuffix(".jsonl").isdigit())
 
 
 def append(batch: Batch, plan: Path, events: Sequence[Event]) -> None:
-    folder, names = journal_folder(plan), segments(plan)
-    number, data = (int(names[-1].partition(".")[0]), (folder / names[-1]).read_bytes()) if names else (1, b"")
-    count = 0  # events are numbered, so that a follower knows which are new
-    with suppress(ValueError, LookupError, TypeError):
-        count = int(json.loads(data.rsplit(b"\n", 2)[-2])["n"])
+    folder = journal_folder(plan)
+    names = segments(plan)
+    segment_number = 1
+    data = b""
+    if names:
+        newest = names[-1]
+        segment_number = int(newest.removesuffix(".jsonl"))
+        data = (folder / newest).read_bytes()
+    # Events are numbered, so that `log --follow` can tell which are new.
+    first_number = _last_event_number(data) + 1
+
     if len(data) >= SEGMENT_BYTES:
-        number, data = number + 1, b""
-        for name in names[: 1 - SEGMENTS_KEPT]:
+        segment_number += 1
+        data = b""
+        old_segments_kept = SEGMENTS_KEPT - 1
+        for name in names[:-old_segments_kept]:
             batch.remove(folder / name)
-    lines = "".join(json.dumps({**event, "n": n}) + "\n" for n, event in enumerate(events, count + 1))
-    batch.put(folder / f"{number:08}.jsonl", data + lines.encode("ascii"))
+
+    for number, event in enumerate(events, first_number):
+        line = json.dumps({**event, "n": number}) + "\n"
+        data += line.encode("ascii")
+    batch.put(folder / f"{segment_number:08}.jsonl", data)
+
+
+def _last_event_number(segment: bytes) -> int:
+    """0 if the segment is empty or its last line is damaged."""
+    try:
+        last_line = segment.rsplit(b"\n", 2)[-2]
+        return int(json.loads(last_line)["n"])
+    except (ValueError, LookupError, TypeError):
+        return 0
 
 
 def newest_first(plan: Path) -> Iterator[Event]:
     folder = journal_folder(plan)
     for name in reversed(segments(plan)):
-        with suppress(FileNotFoundError):
-            for line in reversed((folder / name).read_bytes().splitlines()):
-                with suppress(ValueError):  # history is not worth an error
-                    if isinstance(event := json.loads(line), dict) and "at" in event and "event" in event:
-                        yield event
+        try:
+            lines = (folder / name).read_bytes().splitlines()
+        except FileNotFoundError:  # a writer has removed it since it was listed
+            continue
+        for line in reversed(lines):
+            try:
+                event = json.loads(line)
+            except ValueError:  # a damaged line of history is no reason to fail
+                continue
+            if isinstance(event, dict) and "at" in event and "event" in event:
+                yield event

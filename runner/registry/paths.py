@@ -4,13 +4,18 @@ import os
 from pathlib import Path
 
 
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
 def claude_folder() -> Path:
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")))
+    return _absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
 
 
 def home() -> Path:
-    chosen = os.environ.get("PROGRESS_HOME")
-    return Path(os.path.abspath(os.path.expanduser(chosen))) if chosen else claude_folder()
+    if chosen := os.environ.get("PROGRESS_HOME"):
+        return _absolute(chosen)
+    return claude_folder()
 
 
 def audit() -> Path:
@@ -27,9 +32,10 @@ def private() -> Path:
 
 
 def digest(text: object, length: int = 12) -> str:
-    from hashlib import sha256  # the status line seldom gets this far
+    from hashlib import sha256  # slow to load, and the status line seldom needs it
 
-    return sha256(os.fsencode(str(text))).hexdigest()[:length]
+    data = os.fsencode(str(text))
+    return sha256(data).hexdigest()[:length]
 
 
 def plan_key(plan: Path) -> str:
