@@ -1,4 +1,4 @@
-"""The night, worked out from the journal. Pure."""
+"""When each phase was worked on and when the run waited, worked out from the journal. Pure."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -7,13 +7,17 @@ from typing import NamedTuple
 from progressfile.runner.core.instants import instant
 from progressfile.runner.registry.journal import Event
 
-# A silence this long, other than a wait, parts one night from the one before.
-_BREAK = timedelta(hours=8)
-_ENDS_ALL = ("waiting", "paused", "finished", "interrupted", "removed", "restarted", "run_started")
+# A gap this long between events, not counting a planned wait, separates one night's work from the one before.
+_LONGEST_GAP = timedelta(hours=8)
+# The events that end a wait, and those that end the work on every phase.
+_ENDS_WAIT = ("waiting", "woke", "started", "attempt", "paused", "removed", "interrupted")
+_ENDS_ALL_WORK = ("waiting", "paused", "finished", "interrupted", "removed", "restarted", "run_started")
 Dated = tuple[datetime, Event]
 
 
 class Stretch(NamedTuple):
+    """A period of work on one phase, or of waiting."""
+
     start: datetime
     end: datetime
     phase: str  # empty for a wait
@@ -22,44 +26,84 @@ class Stretch(NamedTuple):
 
 
 def last_night(newest_first: Iterable[Event], since: datetime | None) -> list[Dated]:
-    night: list[Dated] = []
+    """The events from `since` on or, without it, those after the last long gap. Oldest first."""
+    events: list[Dated] = []
     for event in newest_first:
-        if not (at := instant(event["at"])):
+        at = instant(event["at"])
+        if not at:
             continue
-        quiet_from = max(at, instant(event.get("until")) or at)
-        if (since and at < since) or (not since and night and night[-1][0] - quiet_from > _BREAK):
-            break
-        night.append((at, event))
-    return night[::-1]
+        if since:
+            if at < since:
+                break
+        elif events:
+            next_at, _ = events[-1]
+            gap_start = max(at, _planned_end(at, event))
+            if next_at - gap_start > _LONGEST_GAP:
+                break
+        events.append((at, event))
+    events.reverse()
+    return events
+
+
+def _planned_end(at: datetime, event: Event) -> datetime:
+    """When the wait that this event begins should end. Any other event ends at once."""
+    return instant(event.get("until")) or at
+
+
+def _result(event: Event) -> str:
+    """What the event says about how the latest work on its phase ended, if anything."""
+    if event["event"] in ("done", "failed"):
+        return str(event["event"])
+    if event.get("outcome") in ("ended", "timeout"):
+        return "retry"
+    return ""
 
 
 def stretches(night: list[Dated], now: datetime) -> list[Stretch]:
-    found: list[Stretch] = []
-    working: dict[str, Stretch] = {}
-    latest: dict[str, int] = {}
+    closed: list[Stretch] = []
+    working: dict[str, Stretch] = {}  # by phase
+    last_index: dict[str, int] = {}  # where each phase's latest stretch is in `closed`
     wait: Stretch | None = None
 
-    def close(phase: str, at: datetime) -> None:
+    def end_work(phase: str, at: datetime) -> None:
         if phase in working:
-            latest[phase] = len(found)
-            found.append(working.pop(phase)._replace(end=at))
+            stretch = working.pop(phase)
+            last_index[phase] = len(closed)
+            closed.append(stretch._replace(end=at))
+
+    def end_all_work(at: datetime) -> None:
+        for phase in list(working):
+            end_work(phase, at)
 
     for at, event in night:
-        kind, phase = event["event"], str(event.get("phase", ""))
-        if wait and kind in ("waiting", "woke", "started", "attempt", "paused", "removed", "interrupted"):
-            found.append(wait._replace(end=min(at, wait.end)))
+        kind = event["event"]
+        phase = str(event.get("phase", ""))
+        if wait and kind in _ENDS_WAIT:
+            closed.append(wait._replace(end=min(at, wait.end)))
             wait = None
-        for other in list(working) if kind in _ENDS_ALL else ():
-            close(other, at)
+        if kind in _ENDS_ALL_WORK:
+            end_all_work(at)
+
         if kind == "waiting":
-            wait = Stretch(at, instant(event.get("until")) or at, "", str(event.get("reason")), "wait")
+            reason = str(event.get("reason"))
+            wait = Stretch(at, _planned_end(at, event), phase="", label=reason, result="wait")
         elif kind in ("started", "attempt"):
-            working.setdefault(phase, Stretch(at, at, phase, str(event.get("title", "")), "cut"))
+            title = str(event.get("title", ""))
+            # It counts as cut short until a later event gives its result.
+            working.setdefault(phase, Stretch(at, at, phase, label=title, result="cut"))
         elif kind in ("attempt_ended", "done", "failed"):
-            close(phase, at)
-        result = kind if kind in ("done", "failed") else "retry" if event.get("outcome") in ("ended", "timeout") else ""
-        if result and phase in latest:
-            found[latest[phase]] = found[latest[phase]]._replace(result=result)
-    for phase in list(working):
-        close(phase, min(now, night[-1][0] + _BREAK))
-    return found + ([wait._replace(end=max(wait.start, min(now, wait.end)))] if wait else [])
+            end_work(phase, at)
+
+        result = _result(event)
+        if result and phase in last_index:
+            index = last_index[phase]
+            closed[index] = closed[index]._replace(result=result)
+
+    if working:
+        # A run that was killed logs no end, and must not seem to work for ever.
+        last_at, _ = night[-1]
+        end_all_work(min(now, last_at + _LONGEST_GAP))
+    if wait:
+        end = min(now, wait.end)
+        closed.append(wait._replace(end=max(wait.start, end)))
+    return closed
