@@ -17,15 +17,21 @@ def new_log(plan: Path, phase: str, now: datetime) -> Path:
 
 
 def _prune(folder: Path) -> None:
-    total = 0
-    for number, log in enumerate(sorted(folder.iterdir(), reverse=True), 1):
-        total += log.stat().st_size
-        if number >= FILES_KEPT or total > FOLDER_BYTES:
+    """Delete the oldest logs, to make room for one more."""
+    newest_first = sorted(folder.iterdir(), reverse=True)
+    total_bytes = 0
+    for number, log in enumerate(newest_first, 1):
+        total_bytes += log.stat().st_size
+        if number >= FILES_KEPT or total_bytes > FOLDER_BYTES:
             log.unlink()
 
 
+def _open_private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
+
+
 class Log:
-    """Past its size a log starts again, and the part before is kept as `.1`."""
+    """A log that outgrows FILE_BYTES starts again, and the part before is kept with the suffix `.1`."""
 
     def __init__(self, path: Path) -> None:
         make_folder(path.parent)
@@ -34,7 +40,7 @@ class Log:
         self._open()
 
     def _open(self) -> None:
-        self._file = open(self._path, "wb", 0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+        self._file = open(self._path, "wb", buffering=0, opener=_open_private)  # noqa: SIM115 - open until `close`
         self._size = 0
 
     def write(self, data: bytes) -> None:

@@ -1,5 +1,6 @@
 """Having the operating system call `progress tick` every minute."""
 
+import getpass
 import os
 import platform
 import shutil
@@ -7,6 +8,8 @@ import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
+
+import psutil
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core.text import brief
@@ -17,27 +20,49 @@ from progressfile.runner.run.service_files import NAME
 from progressfile.runner.system.platform import SELF
 
 _LOGIN_VARIABLES = (
-    *("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
-    *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CODEX_API_KEY", "OPENAI_API_KEY"),
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_BASE_URL",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CODEX_API_KEY",
+    "OPENAI_API_KEY",
 )
 
 
-def _call(*command: str, stdin: str = "", must: bool = True) -> subprocess.CompletedProcess[str]:
+def _call(*command: str, stdin: str = "", check: bool = True) -> subprocess.CompletedProcess[str]:
     try:
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, encoding="utf-8", errors="surrogateescape", timeout=30
+        result = subprocess.run(
+            command,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            timeout=30,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        done = subprocess.CompletedProcess(command, 127, "", str(error))
-    if must and done.returncode:
-        raise UserError(f"`{' '.join(command)}` failed: {brief(done.stderr or done.stdout, 300)}")
-    return done
+        result = subprocess.CompletedProcess(command, returncode=127, stdout="", stderr=str(error))
+    if check and result.returncode != 0:
+        output = brief(result.stderr or result.stdout, 300)
+        raise UserError(f"`{' '.join(command)}` failed: {output}")
+    return result
 
 
-def _write(files: dict[Path, bytes | None]) -> None:
+def _succeeds(*command: str) -> bool:
+    return _call(*command, check=False).returncode == 0
+
+
+def _write(files: dict[Path, bytes]) -> None:
     with locked() as batch:
         for path, data in files.items():
-            batch.remove(path) if data is None else batch.put(path, data, 0o644)
+            batch.put(path, data, 0o644)
+
+
+def _remove(*paths: Path) -> None:
+    with locked() as batch:
+        for path in paths:
+            batch.remove(path)
 
 
 class Scheduler(ABC):
@@ -65,51 +90,54 @@ class Systemd(Scheduler):
 
     def install(self, command: Sequence[str]) -> None:
         service = os.fsencode(service_files.systemd_service(command))
-        _write({self._unit("service"): service, self._unit("timer"): service_files.SYSTEMD_TIMER.encode()})
+        timer = service_files.SYSTEMD_TIMER.encode()
+        _write({self._unit("service"): service, self._unit("timer"): timer})
         _call("systemctl", "--user", "daemon-reload")
         _call("systemctl", "--user", "enable", "--now", f"{NAME}.timer")
 
     def uninstall(self) -> None:
-        _call("systemctl", "--user", "disable", "--now", f"{NAME}.timer", must=False)
-        _write({self._unit("service"): None, self._unit("timer"): None})
-        _call("systemctl", "--user", "daemon-reload", must=False)
+        _call("systemctl", "--user", "disable", "--now", f"{NAME}.timer", check=False)
+        _remove(self._unit("service"), self._unit("timer"))
+        _call("systemctl", "--user", "daemon-reload", check=False)
 
     def installed(self) -> bool:
-        return not _call("systemctl", "--user", "is-enabled", f"{NAME}.timer", must=False).returncode
+        return _succeeds("systemctl", "--user", "is-enabled", f"{NAME}.timer")
 
     def caveat(self) -> str:
-        import getpass
-
-        linger = _call("loginctl", "show-user", getpass.getuser(), "--property=Linger", must=False).stdout
-        return (
-            "" if "yes" in linger else "It runs only while you are logged in, until you run `loginctl enable-linger`."
-        )
+        linger = _call("loginctl", "show-user", getpass.getuser(), "--property=Linger", check=False)
+        if "yes" in linger.stdout:
+            return ""
+        return "It runs only while you are logged in, until you run `loginctl enable-linger`."
 
 
 class Cron(Scheduler):
     name = "cron"
 
     def _table(self) -> str:
-        listed = _call("crontab", "-l", must=False)
+        listed = _call("crontab", "-l", check=False)
+        has_no_table = "no crontab" in listed.stderr.lower()
         # Taking any other failure for an empty table would overwrite the user's jobs.
-        if listed.returncode and "no crontab" not in listed.stderr.lower():
+        if listed.returncode != 0 and not has_no_table:
             raise UserError(f"`crontab -l` failed: {brief(listed.stderr, 300)}")
         return listed.stdout
 
     def install(self, command: Sequence[str]) -> None:
-        _call("crontab", "-", stdin=service_files.crontab_with(self._table(), command))
+        table = service_files.crontab_with(self._table(), command)
+        _call("crontab", "-", stdin=table)
 
     def uninstall(self) -> None:
-        _call("crontab", "-", stdin=service_files.crontab_without(self._table()))
+        table = service_files.crontab_without(self._table())
+        _call("crontab", "-", stdin=table)
 
     def installed(self) -> bool:
         return service_files.CRON_MARK in self._table()
 
     def caveat(self) -> str:
-        import psutil
-
-        running = any("cron" in (process.info["name"] or "") for process in psutil.process_iter(["name"]))
-        return "" if running else "No cron daemon is running; start it, or nothing will be restarted."
+        for process in psutil.process_iter(["name"]):
+            name = process.info["name"] or ""
+            if "cron" in name:
+                return ""
+        return "No cron daemon is running; start it, or nothing will be restarted."
 
 
 class Launchd(Scheduler):
@@ -124,8 +152,8 @@ class Launchd(Scheduler):
         _call("launchctl", "load", "-w", str(self._plist()))
 
     def uninstall(self) -> None:
-        _call("launchctl", "unload", str(self._plist()), must=False)
-        _write({self._plist(): None})
+        _call("launchctl", "unload", str(self._plist()), check=False)
+        _remove(self._plist())
 
     def installed(self) -> bool:
         return self._plist().exists()
@@ -134,27 +162,39 @@ class Launchd(Scheduler):
 class TaskScheduler(Scheduler):
     name = "Task Scheduler task"
 
+    def _task_file(self) -> Path:
+        return private() / f"{NAME}.xml"
+
     def install(self, command: Sequence[str]) -> None:
-        windowless = Path(command[0]).with_name("pythonw.exe")
-        task = service_files.scheduled_task([str(windowless) if windowless.exists() else command[0], *command[1:]])
-        path = private() / f"{NAME}.xml"
-        _write({path: task.encode("utf-16")})
-        _call("schtasks", "/Create", "/F", "/TN", NAME, "/XML", str(path))
+        python, *args = command
+        # python.exe would open a console window every minute.
+        windowless = Path(python).with_name("pythonw.exe")
+        if windowless.exists():
+            python = str(windowless)
+        task = service_files.scheduled_task([python, *args])
+        _write({self._task_file(): task.encode("utf-16")})
+        _call("schtasks", "/Create", "/F", "/TN", NAME, "/XML", str(self._task_file()))
 
     def uninstall(self) -> None:
         _call("schtasks", "/Delete", "/F", "/TN", NAME)
-        _write({private() / f"{NAME}.xml": None})
+        _remove(self._task_file())
 
     def installed(self) -> bool:
-        return not _call("schtasks", "/Query", "/TN", NAME, must=False).returncode
+        return _succeeds("schtasks", "/Query", "/TN", NAME)
 
 
 def available() -> list[Scheduler]:
     """The best first."""
-    if platform.system() in ("Darwin", "Windows"):
-        return [Launchd() if platform.system() == "Darwin" else TaskScheduler()]
-    systemd = not _call("systemctl", "--user", "show-environment", must=False).returncode
-    return [*([Systemd()] if systemd else []), *([Cron()] if shutil.which("crontab") else [])]
+    if platform.system() == "Darwin":
+        return [Launchd()]
+    if platform.system() == "Windows":
+        return [TaskScheduler()]
+    schedulers: list[Scheduler] = []
+    if _succeeds("systemctl", "--user", "show-environment"):
+        schedulers.append(Systemd())
+    if shutil.which("crontab"):
+        schedulers.append(Cron())
+    return schedulers
 
 
 def in_use() -> list[Scheduler]:
@@ -171,9 +211,10 @@ def is_installed() -> bool:
 
 
 def install() -> Scheduler:
-    scheduler = next(iter(in_use() or available()), None)
-    if not scheduler:
+    candidates = in_use() or available()
+    if not candidates:
         raise UserError("neither a systemd user session nor cron was found; install cron, and try again")
+    scheduler = candidates[0]
     scheduler.install([*SELF, "tick", "--home", str(home())])
     _write({_marker(): f"{scheduler.name}\n".encode()})
     return scheduler
@@ -183,13 +224,15 @@ def uninstall() -> list[Scheduler]:
     schedulers = in_use()
     for scheduler in schedulers:
         scheduler.uninstall()
-    _write({_marker(): None})
+    _remove(_marker())
     return schedulers
 
 
 def login_warning() -> str:
     names = ", ".join(name for name in _LOGIN_VARIABLES if os.environ.get(name))
-    return names and (
+    if not names:
+        return ""
+    return (
         f"{names} is set here, and no credential is ever saved. If the agent's login depends on it, a restarted "
         "run will find the agent logged out: log in with `claude` or `codex login` as well."
     )

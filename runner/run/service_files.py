@@ -1,4 +1,4 @@
-"""The text that has each system's scheduler run a command every minute. Pure."""
+"""For each system's scheduler, the configuration that runs a command every minute. Pure."""
 
 import plistlib
 import shlex
@@ -10,6 +10,7 @@ from progressfile.parsers.errors import UserError
 
 NAME = "progressfile-tick"
 CRON_MARK = f"# {NAME}"
+_SYSTEMD_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$"})
 
 SYSTEMD_TIMER = """\
 [Unit]
@@ -24,43 +25,57 @@ WantedBy=timers.target
 """
 
 
-def _refuse(command: Sequence[str], characters: str, scheduler: str) -> None:
+def _refuse_characters(command: Sequence[str], characters: str, scheduler: str) -> None:
     for word in command:
         if found := set(word) & set(characters):
             raise UserError(f"{scheduler} cannot take a path with {found.pop()!r} in it; move {word!r} elsewhere")
 
 
 def systemd_service(command: Sequence[str]) -> str:
-    _refuse(command, "\n\r", "systemd")
-    table = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$"})
-    # systemd refuses quotes in the program's own path, but not in an argument.
+    _refuse_characters(command, "\n\r", "systemd")
+    # systemd refuses quotes in the program's own path, but not in an argument, so the shell starts the program.
     words = ["/bin/sh", "-c", 'exec "$0" "$@"', *command]
-    line = " ".join(f'"{word.translate(table)}"' for word in words)
+    line = " ".join(f'"{word.translate(_SYSTEMD_ESCAPES)}"' for word in words)
     # Without KillMode=process, the runs that a tick starts would end with it.
-    service = f"Type=oneshot\nKillMode=process\nExecStart={line}\n"
-    return f"[Unit]\nDescription=Restart detached progress runs\n\n[Service]\n{service}"
+    return f"""\
+[Unit]
+Description=Restart detached progress runs
+
+[Service]
+Type=oneshot
+KillMode=process
+ExecStart={line}
+"""
 
 
 def crontab_without(table: str) -> str:
-    return "".join(
-        f"{line}\n" for line in table.removesuffix("\n").split("\n") if table and not line.endswith(CRON_MARK)
-    )
+    if not table:
+        return ""
+    lines = table.removesuffix("\n").split("\n")
+    return "".join(f"{line}\n" for line in lines if not line.endswith(CRON_MARK))
 
 
 def crontab_with(table: str, command: Sequence[str]) -> str:
-    _refuse(command, "\n\r\\", "cron")
+    _refuse_characters(command, "\n\r\\", "cron")
     line = shlex.join(command).replace("%", "\\%")
     return f"{crontab_without(table)}* * * * * {line} >/dev/null 2>&1 {CRON_MARK}\n"
 
 
 def launchd_plist(command: Sequence[str]) -> str:
-    job = {"Label": NAME, "ProgramArguments": list(command), "StartInterval": 60, "RunAtLoad": True}
-    return plistlib.dumps({**job, "AbandonProcessGroup": True}).decode()
+    job = {
+        "Label": NAME,
+        "ProgramArguments": list(command),
+        "StartInterval": 60,
+        "RunAtLoad": True,
+        "AbandonProcessGroup": True,  # or the runs that a tick starts would end with it
+    }
+    return plistlib.dumps(job).decode()
 
 
 def scheduled_task(command: Sequence[str]) -> str:
-    if any(word.count("%") > 1 for word in command):  # it would expand %NAME%, and has no escape
-        _refuse(command, "%", "Task Scheduler")
+    # Task Scheduler expands %NAME%, and there is no way to escape it.
+    if any(word.count("%") > 1 for word in command):
+        _refuse_characters(command, "%", "Task Scheduler")
     return f"""\
 <?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
