@@ -15,11 +15,14 @@ CANNOT_START = (9009,) if sys.platform == "win32" else (126, 127)
 
 def replace(source: Path, target: Path) -> None:
     """Rename over the target. Windows refuses for as long as a scanner or an editor has it open."""
-    for _ in range(40 if sys.platform == "win32" else 0):
-        with suppress(PermissionError):
-            return os.replace(source, target)
-        time.sleep(0.05)
-    return os.replace(source, target)
+    if sys.platform == "win32":
+        for _ in range(40):
+            try:
+                os.replace(source, target)
+                return
+            except PermissionError:
+                time.sleep(0.05)
+    os.replace(source, target)
 
 
 def sync_folder(folder: Path) -> None:
@@ -40,7 +43,7 @@ def copy_owner(descriptor: int, original: os.stat_result) -> None:
 def own_session() -> dict[str, Any]:
     """Popen arguments for a child that the terminal's Ctrl-C and hang-up do not reach."""
     if sys.platform == "win32":
-        import subprocess
+        import subprocess  # hooks load this module, and must start quickly
 
         return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
     return {"start_new_session": True}
@@ -56,8 +59,9 @@ def process_group(pid: int) -> int | None:
 def launcher() -> tuple[str, str]:
     """The name and text of a script that runs this very installation as `progress`."""
     if sys.platform == "win32":
-        return "progress.cmd", f'@"{SELF[0]}" {" ".join(SELF[1:])} %*\r\n'
-    import shlex
+        python, *args = SELF
+        return "progress.cmd", f'@"{python}" {" ".join(args)} %*\r\n'
+    import shlex  # hooks load this module, and must start quickly
 
     return "progress", f'#!/bin/sh\nexec {shlex.join(SELF)} "$@"\n'
 

@@ -1,4 +1,7 @@
-"""Starting a child, and ending all that it has started."""
+"""Starting a child, and ending all that it has started.
+
+A child and its descendants are called a tree. Each tree has a name, which its processes inherit in the environment.
+"""
 
 import os
 import signal
@@ -34,17 +37,20 @@ def interruptible() -> Iterator[None]:
             raised = True
             raise Interrupted(number)
 
-    # What nohup has told us to ignore stays ignored.
-    wanted = [n for n in _SIGNALS if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
-    before = {number: signal.signal(number, handle) for number in wanted}
+    previous_handlers = {}
+    for number in _SIGNALS:
+        # What nohup has told us to ignore stays ignored.
+        ignored = signal.getsignal(number) == signal.SIG_IGN
+        if number == signal.SIGINT or not ignored:
+            previous_handlers[number] = signal.signal(number, handle)
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)
 
 
-def _variable(tree: str) -> str:
+def _tree_variable(tree: str) -> str:
     return f"PROGRESS_TREE_{tree.upper()}"
 
 
@@ -63,7 +69,7 @@ def child(
         command,
         shell=isinstance(command, str),
         cwd=cwd,
-        env={**env, _variable(tree): "1"},
+        env={**env, _tree_variable(tree): "1"},
         stdin=stdin,
         stdout=output,
         stderr=subprocess.STDOUT,
@@ -75,44 +81,66 @@ def child(
         try:
             end_tree(tree, process.pid)
         except Interrupted:
+            # Only the first signal raises, so this second try runs to its end.
             end_tree(tree, process.pid)
             raise
         process.wait()
 
 
 def started_at(pid: int) -> float | None:
-    with suppress(psutil.Error):
+    try:
         return psutil.Process(pid).create_time()
-    return None
+    except psutil.Error:
+        return None
 
 
 def members(tree: str, leader: int | None) -> list[psutil.Process]:
-    """Descent misses orphans and the group misses `setsid`; the inherited variable finds both."""
+    """The live processes of a tree. `leader` is the pid of the child that began it."""
     found = set()
     for process in psutil.process_iter():
+        if process in found:
+            continue
         with suppress(psutil.Error, OSError):
-            led = leader is not None and leader in (process.pid, process_group(process.pid))
-            if process not in found and (led or _variable(tree) in process.environ()):
+            if _belongs(process, tree, leader):
                 found.update([process, *process.children(recursive=True)])
-    return [process for process in found if process.pid != os.getpid() and _alive(process)]
+    return [process for process in found if process.pid != os.getpid() and _is_alive(process)]
 
 
-def _alive(process: psutil.Process) -> bool:
-    with suppress(psutil.Error):
+def _belongs(process: psutil.Process, tree: str, leader: int | None) -> bool:
+    if leader is not None and leader in (process.pid, process_group(process.pid)):
+        return True
+    # An orphan has lost its parent, and `setsid` leaves the group, but both keep their environment.
+    return _tree_variable(tree) in process.environ()
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
+    except psutil.Error:
+        return False
 
 
 def end_tree(tree: str, leader: int | None) -> int:
-    """Ask, then insist. Returns how many processes there were."""
+    """Terminate a tree's processes, and kill those that do not exit in time. Returns how many there were."""
     found = members(tree, leader)
+    if not found:
+        return 0
     for process in found:
         with suppress(psutil.Error):
             process.terminate()
-    left, deadline = found, time.monotonic() + _GRACE_SECONDS
-    while (left := list(filter(_alive, left))) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    for process in {*left, *members(tree, leader)} if found else ():
+    survivors = _wait_for_exit(found)
+    # Look again, since they may have started more processes in the meantime.
+    for process in {*survivors, *members(tree, leader)}:
         with suppress(psutil.Error):
             process.kill()
     return len(found)
+
+
+def _wait_for_exit(processes: list[psutil.Process]) -> list[psutil.Process]:
+    """Returns those that are still alive after the grace period."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while True:
+        processes = [process for process in processes if _is_alive(process)]
+        if not processes or time.monotonic() >= deadline:
+            return processes
+        time.sleep(0.02)
