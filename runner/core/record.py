@@ -1,0 +1,128 @@
+"""A plan's record: what decisions need, and the plan's file has no place for."""
+
+from enum import StrEnum
+
+from msgspec import Struct, field
+
+from progressfile.parsers.plan.model import Status
+from progressfile.runner.core.endings import Kind
+
+
+class Seen(Struct, frozen=True, array_like=True, gc=False):
+    """A phase as the file showed it."""
+
+    id: str
+    title: str
+    verify: str = ""
+    mark: Status | None = Status.PENDING  # None for a word that is no status
+    follows: bool = False  # it is a group, whose mark only follows those of its members
+
+
+class Stage(StrEnum):
+    """How far an attempt has come. It is on disk before the work of that stage begins."""
+
+    WORKING = "working"
+    ENDED = "ended"  # the agent is gone, but we have not yet read what it did
+    CHECKING = "checking"
+
+
+class Report(Struct, frozen=True, omit_defaults=True):
+    """One thing that a run's agent has told us with a phase command."""
+
+    say: str = ""  # note, add, done or failed
+    text: str = ""
+    phase: str = ""  # an id; empty for the agent's own phase
+    after: str = ""
+    needs: str = ""
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    """One agent's go at a phase. A tick made by hand gets one too, to hold it until it is checked."""
+
+    id: str  # marks its processes
+    stage: Stage
+    agent: str = ""  # empty for a tick made by hand
+    reading: str = ""
+    inbox: str = ""
+    pid: int = 0
+    started: float = 0  # with the pid, this tells its process from a later one
+    reports: tuple[Report, ...] = ()
+    marked: Status | None = None  # what the agent made its own phase's mark say
+    ending: Kind | None = None
+    detail: str = ""
+    denied: str = ""
+    edited: bool = False
+
+    @property
+    def may_edit_plan(self) -> bool:
+        """Whether an edit that we have not seen yet may be this agent's."""
+        return self.stage in (Stage.WORKING, Stage.ENDED)
+
+
+class Conversation(Struct, frozen=True):
+    agent: str
+    id: str
+
+
+class PhaseState(Struct, frozen=True, omit_defaults=True, gc=False):
+    status: Status = Status.PENDING
+    worker: str = ""  # who has claimed it
+    given_as: str = ""  # its id when it was handed to that worker
+    failed_attempts: int = 0
+    setback: str = ""  # why the last attempt did not finish it
+    notes: str = ""  # for a shape of plan that has no place for them
+    checked: bool = False  # it has passed its checks
+    ticked_early: bool = False  # by the agent of another phase
+    lost: bool = False  # it left the plan, still open, while an agent worked
+    surplus: bool = False  # an agent added it past the bound, so it waits for the owner
+    conversation: Conversation | None = None  # to resume
+    attempt: Attempt | None = None
+
+
+class Headway(Struct, frozen=True, omit_defaults=True):
+    """Whether a run still gets anywhere."""
+
+    most_ended: int = 0  # the most phases that have been done or failed at once
+    fallen_back: int = 0  # how far below that the plan has been since
+    fruitless: int = 0  # attempts since
+
+
+class Record(Struct, omit_defaults=True):
+    plan_number: int = 0  # rises when a new plan is written to the same path
+    directory: str = ""  # the one that registered the plan last
+    identities_made: int = 0
+    attempts_made: int = 0
+    failures: int = 0  # phases that failed in a row
+    ended_in_window: bool = False
+    wake_reset: str = ""  # the reset that the next wake-up is for
+    waiting: str = ""  # the wait that the journal already has
+    check_seconds: float = 0
+
+    # Kept by the Stop hook:
+    idle_state: str = ""
+    idle_stops: int = 0  # since that state last changed
+
+    # Kept by a run:
+    run_pid: int = 0
+    may_add: int | None = None  # how many more phases its agents may add; None until the first attempt
+    headway: Headway = Headway()
+    attempted: bool = False  # since `own_changes` was last brought up to date
+    own_changes: tuple[str, ...] = ()  # the files that its agents have left uncommitted
+    uncommitted: tuple[str, ...] = ()  # the phases that ended since the last commit
+
+    # By identity. A phase that nothing has happened to has no PhaseState.
+    phases: dict[str, PhaseState] = field(default_factory=dict)
+    readings: dict[str, dict[str, Seen]] = field(default_factory=dict)  # the plan as last seen, by reading
+    gone: dict[str, Seen] = field(default_factory=dict)  # deleted phases, which may come back
+    unplaced: dict[str, Seen] = field(default_factory=dict)  # known only by an id or a title
+
+    def attempts(self) -> dict[str, Attempt]:
+        return {identity: phase.attempt for identity, phase in self.phases.items() if phase.attempt}
+
+
+class Backoff(Struct, frozen=True):
+    """An account that no request gets through to."""
+
+    retry_at: str
+    # The sum of the waits, and not the wall clock: a laptop that slept has not been trying.
+    waited_seconds: float
