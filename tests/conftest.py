@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 
-from progressfile.runner.run import start as session
+from progressfile.runner.run import start
 from progressfile.runner.system import clock
 
 pytest.register_assert_rewrite("support")
@@ -62,8 +62,8 @@ def exact(snapshot):
 @pytest.fixture
 def night(desk, monkeypatch):
     """`progress run` in this process, with scripted agents, on the clock that never waits."""
-    monkeypatch.setattr(session, "Clock", lambda: desk.clock)
-    monkeypatch.setattr(session, "staying_awake", lambda: nullcontext(True))
+    monkeypatch.setattr(start, "Clock", lambda: desk.clock)
+    monkeypatch.setattr(start, "staying_awake", lambda: nullcontext(True))
     return Night(desk, monkeypatch)
 
 

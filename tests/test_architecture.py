@@ -15,7 +15,7 @@ LAYERS = [
     ["runner.core"],
     ["runner.system", "runner.agents"],
     ["runner.registry", "runner.workspace"],
-    ["runner.operations", "runner.job", "runner.meddling", "runner.moves"],
+    ["runner.operations"],
     ["runner.report"],
     ["runner.run", "runner.chat"],
     ["runner.cli", "runner.__main__", "runner.__init__"],
@@ -43,7 +43,14 @@ def test_imports_point_one_way(path):
     ours = [name.removeprefix("progressfile.") for name in names if name.startswith("progressfile.")]
     assert [name for name in ours if layer(name) > own] == []
     if own < 2:
-        assert not {name.partition(".")[0] for name in names} & {"os", "pathlib", "subprocess", "filelock", "typer"}
+        assert not {name.partition(".")[0] for name in names} & {
+            "os",
+            "pathlib",
+            "subprocess",
+            "time",
+            "filelock",
+            "typer",
+        }
 
 
 @pytest.mark.parametrize("args", [["next"], ["done", "1", "--next", "--note", "x"], ["note", "x", "--phase", "1"]])

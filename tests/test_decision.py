@@ -1,11 +1,6 @@
-"""Each row of the transition table and of the decision's table."""
-
-import itertools
+"""Work, wait or stop, as the commands answer it."""
 
 import pytest
-
-from progressfile.parsers.plan.model import Status
-from progressfile.runner.core.transitions import MOVES, Event
 
 LIMIT = "You've hit your 5-hour limit · resets 2:30pm (Europe/Berlin)"
 
@@ -14,15 +9,14 @@ def verdict(answer):
     return answer["action"], answer.get("reason") or answer["phase"]["id"]
 
 
-@pytest.mark.parametrize(("status", "event"), list(itertools.product(Status, Event)))
-def test_every_pair_of_state_and_event(status, event):
-    table = {
-        "next": ["in_progress", "in_progress", None, None],
-        "done": ["done", "done", "done", "done"],
-        "fail": ["failed", "failed", None, "failed"],
-        "retry": ["pending", "pending", "pending", "pending"],
-    }
-    assert MOVES.get((status, event)) == table[event][list(Status).index(status)]
+@pytest.mark.parametrize("before", ["pending", "in_progress", "done", "failed"])
+@pytest.mark.parametrize(("command", "after"), [("done", "done"), ("retry", "pending")])
+def test_done_and_retry_work_from_any_status_and_may_be_repeated(desk, before, command, after):
+    desk.start("a", "b")
+    desk.edit("pending", before)
+    for _ in range(2):
+        desk.ok(command, 1)
+        assert f"Phase 1: a | Status: **{after}**" in desk.text()
 
 
 def test_not_registered_names_a_plan_nearby_and_writes_nothing(desk):

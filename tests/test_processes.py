@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -90,10 +91,10 @@ def test_a_pid_that_now_belongs_to_someone_else_is_left_alone(live, live_night):
     live.start("a")
     live_night.script([QUICK_DONE])
     with subprocess.Popen(["sleep", "300"], start_new_session=True) as stranger:
-        attempt = {"phase": "1", "reports": "/nowhere", "pid": stranger.pid}
-        attempt["started"] = psutil.Process(stranger.pid).create_time() - 60
+        started = psutil.Process(stranger.pid).create_time() - 60
+        attempt = {"id": "1", "stage": "working", "pid": stranger.pid, "started": started}
         path = next(live.home.glob("state/plans/*/record.json"))
-        path.write_text(json.dumps(record(live) | {"run_pid": 1, "attempt": attempt}))
+        path.write_text(json.dumps(record(live) | {"run_pid": 1, "phases": {"#1": {"attempt": attempt}}}))
         code, alive = live_night.run().code, is_running(stranger.pid)
         stranger.kill()
     assert code == 0 and alive
@@ -153,10 +154,12 @@ def test_notes_are_saved_at_once_and_pause_ends_a_killed_runs_agent(live, live_n
     live.start("a")
     live_night.script([["sh", "progress note half"], ["sleep", 300]])
     live.ok("run", "--detach", "--agent-cmd", AGENT)
-    eventually(lambda: "Notes: half" in live.text())
+    eventually(lambda: live.events("note"))
     kill_run(live)
     live.ok("pause")
     eventually(lambda: not is_running(live_night.calls[0]["pid"]))
+    shutil.rmtree(live_night.calls[0]["env"]["PROGRESS_REPORTS"])  # as a reboot would
+    assert live.json("show")["phases"][0]["notes"] == "half"
 
 
 def test_pause_gives_a_check_up_and_the_next_run_does_it_again(live, live_night):

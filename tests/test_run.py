@@ -1,4 +1,4 @@
-"""The real driver, with scripted agent processes and a clock that never waits."""
+"""The real loop, with scripted agent processes and a clock that never waits."""
 
 import json
 import subprocess
@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from progressfile.runner.run import attempt as supervise
-from progressfile.runner.run import logs, notify
+from progressfile.runner.run import attempt, logs, notify
 from support import native
 from support.desk import call, is_running, lines_of
 from support.night import DONE, QUICK_DONE, limit, stream
@@ -257,7 +256,7 @@ def test_permissions_are_never_bypassed_and_a_check_cannot_widen_them(desk, nigh
 
 @pytest.mark.parametrize("client", [["--agent", "claude"], []])
 def test_an_agent_that_never_exits_is_ended_and_its_result_kept(desk, night, monkeypatch, client):
-    monkeypatch.setattr(supervise, "AFTER_RESULT" if client else "AFTER_REPORT", 0.1)
+    monkeypatch.setattr(attempt, "AFTER_RESULT" if client else "AFTER_REPORT", 0.1)
     desk.start("a")
     night.script([QUICK_DONE, stream("claude-success"), ["sleep", 60]])
     assert night.run(*client).code == 0 and not is_running(night.calls[0]["pid"])
@@ -420,20 +419,11 @@ def test_rewording_its_title_each_time_gains_an_agent_no_attempt(desk, night):
     assert night.run("PROGRESS.md").code == 3 and desk.statuses() == ["failed"] and len(night.calls) == 3
 
 
-@pytest.mark.parametrize(("options", "code"), [(["--verify", "true"], 3), ([], 0)])
-def test_deleting_a_later_phase_is_reported_and_is_no_way_around_a_check(desk, night, options, code):
-    desk.start("a", "b", "c")
-    night.script([["sh", "sed -i '/Phase 2/d' PROGRESS.md"], QUICK_DONE])
-    assert night.run(*options).code == code and desk.statuses() == ["done", "done"]
-    assert "phase 2 went from the plan" in desk.ok("report")
-    assert night.run().code == 0
-
-
 def test_a_tick_does_not_count_in_the_overview_before_it_is_checked(desk, night):
     desk.start("a", "b")
-    night.script([["sh", "sed -i 's/- . . /- [x] /' PROGRESS.md; progress list --json > ../seen"]])
+    night.script([["sh", "sed -i 's/- . . /- [x] /' PROGRESS.md; progress list --json >> ../seen"]])
     assert night.run().code == 0
-    assert json.loads((desk.root / "seen").read_text())["sessions"][0]["counts"]["done"] == 0
+    assert [json.loads(line)["sessions"][0]["counts"]["done"] for line in lines_of(desk.root / "seen")] == [0, 1]
 
 
 def test_what_will_not_count_is_named_before_the_night_and_after(desk, night):

@@ -155,36 +155,8 @@ class Plan:
     by_id: dict[str, Phase] = field(default_factory=dict)  # phases and groups
     by_spelling: dict[str, list[Phase]] = field(default_factory=dict)  # filled when it is first needed
 
-    def counts(self) -> dict[str, int]:
-        counts = dict.fromkeys(Status, 0)
-        for phase in self.phases:
-            counts[phase.status] += 1
-        return {status.value: count for status, count in counts.items()}
-
     def left_out(self) -> list[Item]:
         """The open items that are not work."""
         left_out = [item for item in self.items if item.left_out]
         still_open = [item for item in left_out if item.marked() is not Status.DONE]
         return still_open + self.in_code
-
-    def obstacle(self, pick: Phase | None) -> Problem | None:
-        """The first problem that puts the choice of `pick` in doubt. A `pick` of None claims that all is done."""
-        for problem in self.problems:
-            if _stops(problem, pick):
-                return problem
-        return None
-
-
-def _stops(problem: Problem, pick: Phase | None) -> bool:
-    if problem.weight is Weight.NEVER:
-        return False
-    if problem.weight is Weight.ALWAYS:
-        return True
-    if pick is None or problem.phase is pick:
-        return True
-    line = problem.line
-    if problem.phase:
-        line = problem.phase.line
-    if line >= pick.line:
-        return False
-    return problem.weight is Weight.UNKNOWN or pick.status is Status.PENDING

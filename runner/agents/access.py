@@ -1,6 +1,11 @@
-"""The commands of ours that an agent may run without asking, and no more."""
+"""What an agent is given: the commands of ours that it may run without asking, and its variables."""
 
 PHASE_COMMANDS = ("next", "done", "fail", "note", "add", "show", "check", "status", "list")
 ALLOW_RULES = tuple(f"Bash(progress {command} *)" for command in PHASE_COMMANDS)
-# Set for a run's agent: the folder in which its `progress done` leaves a report, the plan, and the entry.
-REPORTS_VARIABLE, PLAN_VARIABLE, SESSION_VARIABLE = "PROGRESS_REPORTS", "PROGRESS_PLAN", "PROGRESS_SESSION"
+
+# Set for a run's agent, and the first three for a check too.
+PLAN_VARIABLE = "PROGRESS_PLAN"
+PHASE_VARIABLE = "PROGRESS_PHASE"
+TITLE_VARIABLE = "PROGRESS_TITLE"
+INBOX_VARIABLE = "PROGRESS_REPORTS"
+ENTRY_VARIABLE = "PROGRESS_SESSION"

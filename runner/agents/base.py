@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from progressfile.parsers.limit_messages import parse_limit
-from progressfile.runner.core.endings import Kind, Outcome
+from progressfile.runner.core.endings import AgentResult, Kind, Outcome
 from progressfile.runner.core.quota import Limit, spent
 from progressfile.runner.core.text import brief
 
 
 class Request(NamedTuple):
     plan: Path
-    reports: Path  # the agent must be able to write here
+    inbox: Path  # the agent must be able to write here
     conversation: str = ""
     checks: Sequence[str] = ()
     allow: Sequence[str] = ()
@@ -48,6 +48,18 @@ class Adapter(ABC):
     @abstractmethod
     def outcome(self, code: int | None, now: datetime) -> Outcome: ...
 
+    def result(self, outcome: Outcome) -> AgentResult:
+        return AgentResult(
+            outcome,
+            conversation=self.conversation,
+            limits=dict(self.limits),
+            account=self.account,
+            tokens=self.tokens,
+            worked=self.worked,
+            edited=self.edited,
+            denied=tuple(self.denied),
+        )
+
     def feed(self, line: str, now: datetime) -> None:
         if line.strip():
             self._last_lines.append(line.strip()[-1000:])
@@ -60,13 +72,22 @@ class Adapter(ABC):
         found = parse_limit(text, now)
         if not found:
             return None
-        self.account = found.agent if found.agent == "codex" else ""
-        message = brief(next((line for line in reversed(text.splitlines()) if parse_limit(line, now)), text), 200)
+        if found.agent == "codex":  # only its wording is its own; many agents use Claude's
+            self.account = found.agent
+        message = brief(_limit_line(text, now), 200)
         if found.reset:
             self.limits[found.kind] = spent(found.reset)
         elif found.kind == "spend":
             return Outcome(Kind.BLOCKED, f"{message}; raise the spend limit")
         return Outcome(Kind.LIMIT, message)
+
+
+def _limit_line(text: str, now: datetime) -> str:
+    """The last line that reports the limit by itself, or else the whole text."""
+    for line in reversed(text.splitlines()):
+        if parse_limit(line, now):
+            return line
+    return text
 
 
 class EventAdapter(Adapter):
@@ -81,14 +102,18 @@ class EventAdapter(Adapter):
         try:
             event = json.loads(line)
         except (ValueError, RecursionError):
-            return super().feed(line, now)
+            super().feed(line, now)
+            return
+        if not isinstance(event, dict) or "type" not in event:
+            return
+        self.started = True
         # An event of a shape that we don't know must not end the night.
         with suppress(AttributeError, LookupError, TypeError, ValueError, OverflowError, OSError):
-            self.started |= "type" in event.keys()  # noqa: SIM118 - only an object has keys
             self.on_event(event, now)
-        return None
 
     def without_result(self, name: str, code: int | None) -> Outcome:
-        if not self.started and code:
+        if not code:
+            return Outcome(Kind.ENDED)
+        if not self.started:
             return Outcome(Kind.BLOCKED, f"{name} did not start (exit {code}): {self.last_words()}")
-        return Outcome(Kind.ENDED, f"{name} exited {code} without a result" if code else "")
+        return Outcome(Kind.ENDED, f"{name} exited {code} without a result")

@@ -60,7 +60,7 @@ class Claude(EventAdapter):
         args += ["--allowedTools", *ALLOW_RULES, *self._request_rules()]
         # ScheduleWakeup would keep the process alive; the driver does the waiting.
         args += ["--disallowedTools", "ScheduleWakeup,CronCreate"]
-        args += ["--add-dir", str(request.reports)]
+        args += ["--add-dir", str(request.inbox)]
         args += ["--permission-mode", "acceptEdits"]
         args += ["--output-format", "stream-json", "--verbose"]
         if request.conversation:

@@ -25,7 +25,7 @@ class Codex(EventAdapter):
         user_chose_sandbox = any(_SANDBOX_OPTION.match(arg) for arg in request.extra)
         if not user_chose_sandbox:
             args += ["--sandbox", "workspace-write"]
-        args += ["--add-dir", str(request.reports)]
+        args += ["--add-dir", str(request.inbox)]
         args += ["-c", 'approval_policy="never"']
         # A login shell would reset PATH, and with it lose `progress`.
         args += ["-c", "allow_login_shell=false"]

@@ -10,7 +10,7 @@ from typing import Any
 
 from progressfile.runner.agents.access import ALLOW_RULES
 
-Settings = dict[str, Any]
+ClientSettings = dict[str, Any]
 EVENTS = ("Stop", "StopFailure", "SessionStart", "UserPromptSubmit")
 _MODULE = f"{__package__}.hook"
 _TEE = " statusline-tee | ("  # what comes before the user's own command in our status line
@@ -26,7 +26,7 @@ def is_ours(handler: Any) -> bool:
     return isinstance(handler, dict) and f" -m {_MODULE} " in str(handler.get("command"))
 
 
-def own_status_line(settings: Settings) -> str:
+def own_status_line(settings: ClientSettings) -> str:
     """The user's own command, whether or not ours is wrapped around it."""
     line = settings.get("statusLine") or {}
     command = str(line.get("command") or "")
@@ -36,13 +36,13 @@ def own_status_line(settings: Settings) -> str:
     return wrapped[1:].removesuffix("\n)")  # without the space and the line end that we put around it
 
 
-def hook_groups(settings: Settings, event: str) -> list[dict[str, Any]]:
+def hook_groups(settings: ClientSettings, event: str) -> list[dict[str, Any]]:
     """An event's groups. Each has a list of handlers under "hooks"."""
     groups: list[dict[str, Any]] = settings.get("hooks", {}).get(event, [])
     return groups
 
 
-def _containers(settings: Settings) -> Iterator[str]:
+def _containers(settings: ClientSettings) -> Iterator[str]:
     """The paths of the objects and lists that we may have had to make, innermost first."""
     for outer, inner_keys in (("permissions", ("allow",)), ("hooks", EVENTS)):
         if outer not in settings:
@@ -53,7 +53,7 @@ def _containers(settings: Settings) -> Iterator[str]:
         yield outer
 
 
-def describe_original(settings: Settings) -> dict[str, Any]:
+def describe_original(settings: ClientSettings) -> dict[str, Any]:
     """What `without_ours` must know. It holds none of the user's values, since those may be secrets."""
     rules = settings.get("permissions", {}).get("allow", [])
     return {
@@ -63,7 +63,7 @@ def describe_original(settings: Settings) -> dict[str, Any]:
     }
 
 
-def with_ours(settings: Settings, *, hooks: bool, inherited: Settings) -> Settings:
+def with_ours(settings: ClientSettings, *, hooks: bool, inherited: ClientSettings) -> ClientSettings:
     """`inherited` are the settings that these override; their status line must go on running."""
     new = copy.deepcopy(settings)
     permissions = new.setdefault("permissions", {})
@@ -86,7 +86,7 @@ def with_ours(settings: Settings, *, hooks: bool, inherited: Settings) -> Settin
     return new
 
 
-def _wrapped_status_line(settings: Settings) -> dict[str, Any]:
+def _wrapped_status_line(settings: ClientSettings) -> dict[str, Any]:
     """Our status line, which also runs the user's own if these settings have one."""
     if theirs := own_status_line(settings):
         # A pipe, so that the user's command is run by the same shell and with the same input as before.
@@ -97,14 +97,14 @@ def _wrapped_status_line(settings: Settings) -> dict[str, Any]:
     return {**line, "type": "command", "command": command}
 
 
-def _our_handlers(settings: Settings, event: str) -> list[dict[str, Any]]:
+def _our_handlers(settings: ClientSettings, event: str) -> list[dict[str, Any]]:
     found = []
     for group in hook_groups(settings, event):
         found += [handler for handler in group.get("hooks", []) if is_ours(handler)]
     return found
 
 
-def without_ours(settings: Settings, original: dict[str, Any]) -> Settings:
+def without_ours(settings: ClientSettings, original: dict[str, Any]) -> ClientSettings:
     """`original` is what `describe_original` returned before the install, or empty if that is lost."""
     new = copy.deepcopy(settings)
     _remove_rules(new, original)
@@ -115,14 +115,14 @@ def without_ours(settings: Settings, original: dict[str, Any]) -> Settings:
     return new
 
 
-def _remove_rules(settings: Settings, original: dict[str, Any]) -> None:
+def _remove_rules(settings: ClientSettings, original: dict[str, Any]) -> None:
     permissions = settings.get("permissions", {})
     if rules := permissions.get("allow"):
         had_before = original.get("rules", ())
         permissions["allow"] = [rule for rule in rules if rule not in ALLOW_RULES or rule in had_before]
 
 
-def _restore_status_line(settings: Settings, original: dict[str, Any]) -> None:
+def _restore_status_line(settings: ClientSettings, original: dict[str, Any]) -> None:
     if not is_ours(settings.get("statusLine")):
         return
     theirs = own_status_line(settings)
@@ -144,7 +144,7 @@ def _remove_handlers(groups: list[dict[str, Any]]) -> None:
             groups.remove(group)
 
 
-def _remove_empty_containers(settings: Settings, original: dict[str, Any]) -> None:
+def _remove_empty_containers(settings: ClientSettings, original: dict[str, Any]) -> None:
     had_before = original.get("containers", ())
     for path in list(_containers(settings)):
         outer, _, inner = path.partition(".")
@@ -163,7 +163,7 @@ def layout(text: str) -> list[str]:
     return _TOKEN.split(text)
 
 
-def render(settings: Settings, like: str, spaces: list[str] | None = None) -> str:
+def render(settings: ClientSettings, like: str, spaces: list[str] | None = None) -> str:
     """JSON in the style of `like` or, if they fit, with exactly these spaces."""
     indent: int | str = 2
     if indented_line := re.search(r"\n([ \t]+)\S", like):

@@ -1,6 +1,7 @@
 """What would spoil tonight, and the fix for each."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterator
@@ -8,13 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from progressfile.parsers.errors import UserError
+from progressfile.parsers.plan.model import Weight
 from progressfile.runner.agents.access import PHASE_COMMANDS
-from progressfile.runner.chat.client_settings import Settings, is_ours
+from progressfile.runner.chat.client_settings import ClientSettings, is_ours
 from progressfile.runner.chat.install import read_settings, settings_files
 from progressfile.runner.core.quota import current
-from progressfile.runner.job import Job
 from progressfile.runner.registry.json_files import read_json
 from progressfile.runner.registry.paths import audit, claude_folder, state
+from progressfile.runner.registry.transaction import Transaction
+from progressfile.runner.registry.window_file import load_window
 
 
 class Finding(NamedTuple):
@@ -23,22 +26,26 @@ class Finding(NamedTuple):
     fix: str
 
 
-def examine(job: Job) -> list[Finding]:
-    found, layers = list(_command()), []
-    for path in settings_files(job.directory if job.found else job.target.cwd):
+def examine(transaction: Transaction) -> list[Finding]:
+    findings = list(_command())
+    layers = []
+    directory = transaction.directory if transaction.located else transaction.target.cwd
+    for path in settings_files(directory):
         try:
             layers.append(read_settings(path))
         except UserError as error:
-            found.append(Finding("settings", str(error), "Claude Code ignores that file until it parses"))
-    found += [*_rules(layers), *_status_line(layers), *_dialogs(layers), *_sandbox(layers), *_api_key(layers)]
+            findings.append(Finding("settings", str(error), "Claude Code ignores that file until it parses"))
+    for look_for in (_rules, _status_line, _dialogs, _sandbox, _api_key):
+        findings += look_for(layers)
     try:
-        found += [*_reset(job), *_plan(job)]
+        findings += _reset(transaction)
+        findings += _plan(transaction)
     except UserError as error:
-        found.append(Finding("state", str(error), "run `progress doctor` again afterwards"))
-    return found
+        findings.append(Finding("state", str(error), "run `progress doctor` again afterwards"))
+    return findings
 
 
-def _setting(layers: list[Settings], *keys: str) -> list[Any]:
+def _values(layers: list[ClientSettings], *keys: str) -> list[Any]:
     """Every layer's value for a key, the strongest last."""
     values: list[Any] = list(layers)
     for key in keys:
@@ -46,8 +53,15 @@ def _setting(layers: list[Settings], *keys: str) -> list[Any]:
     return values
 
 
-def _listed(layers: list[Settings], *keys: str) -> list[str]:
-    return [str(item) for value in _setting(layers, *keys) if isinstance(value, list) for item in value]
+def _strongest(layers: list[ClientSettings], *keys: str) -> Any:
+    values = _values(layers, *keys)
+    return values[-1] if values else None
+
+
+def _listed(layers: list[ClientSettings], *keys: str) -> list[str]:
+    """The items of a list that the layers add up."""
+    lists = [value for value in _values(layers, *keys) if isinstance(value, list)]
+    return [str(item) for items in lists for item in items]
 
 
 def _command() -> Iterator[Finding]:
@@ -59,11 +73,12 @@ def _command() -> Iterator[Finding]:
 
 
 def _covers(rule: str, command: str) -> bool:
-    prefixes = ("progress", f"progress {command}")
-    return rule in ("Bash", "Bash(*)", *(f"Bash({prefix}{end})" for prefix in prefixes for end in (" *", ":*", "*")))
+    if rule in ("Bash", "Bash(*)"):
+        return True
+    return re.fullmatch(rf"Bash\(progress( {command})?[ :]?\*\)", rule) is not None
 
 
-def _rules(layers: list[Settings]) -> Iterator[Finding]:
+def _rules(layers: list[ClientSettings]) -> Iterator[Finding]:
     def covered(kind: str) -> list[str]:
         rules = _listed(layers, "permissions", kind)
         return [command for command in PHASE_COMMANDS if any(_covers(rule, command) for rule in rules)]
@@ -75,28 +90,33 @@ def _rules(layers: list[Settings]) -> Iterator[Finding]:
         yield Finding("rules", f"an ask or deny rule covers `progress {'|'.join(held)}`", "remove that rule")
 
 
-def _status_line(layers: list[Settings]) -> Iterator[Finding]:
-    line: Any = next(reversed(_setting(layers, "statusLine")), {})
-    if not is_ours(line) or not os.path.exists(shlex.split(line["command"].partition(" -P -m ")[0])[0]):
+def _status_line(layers: list[ClientSettings]) -> Iterator[Finding]:
+    line = _strongest(layers, "statusLine")
+    if not is_ours(line) or not os.path.exists(_python_of(line["command"])):
         yield Finding("statusline", "our status line is not in use, so resets go unseen", "run `progress install`")
 
 
-def _dialogs(layers: list[Settings]) -> Iterator[Finding]:
+def _python_of(command: str) -> str:
+    quoted = command.partition(" -P -m ")[0]
+    return shlex.split(quoted)[0]
+
+
+def _dialogs(layers: list[ClientSettings]) -> Iterator[Finding]:
     # `/config` may store it beside the login, and not in the settings.
     folder = claude_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     try:
         layers = [read_json(folder / ".claude.json") or {}, *layers]
     except UserError as error:
         yield Finding("settings", str(error), "start Claude Code once, which repairs it")
-    if _setting(layers, "autoContinueAtUsageLimit")[-1:] == [False]:
+    if _strongest(layers, "autoContinueAtUsageLimit") is False:
         problem = "auto-continue is off, so a limit opens a dialog that blocks every wake-up"
         yield Finding("auto-continue", problem, 'set "autoContinueAtUsageLimit" to true, or use `progress run`')
-    if os.environ.get("CLAUDE_CODE_DISABLE_CRON") or any(_setting(layers, "env", "CLAUDE_CODE_DISABLE_CRON")):
+    if os.environ.get("CLAUDE_CODE_DISABLE_CRON") or any(_values(layers, "env", "CLAUDE_CODE_DISABLE_CRON")):
         yield Finding("cron", "CLAUDE_CODE_DISABLE_CRON is set", "unset it, or register with --scheduler wakeup")
 
 
-def _sandbox(layers: list[Settings]) -> Iterator[Finding]:
-    if _setting(layers, "sandbox", "enabled")[-1:] != [True]:
+def _sandbox(layers: list[ClientSettings]) -> Iterator[Finding]:
+    if _strongest(layers, "sandbox", "enabled") is not True:
         return
     if any(rule.startswith("progress") for rule in _listed(layers, "sandbox", "excludedCommands")):
         return
@@ -114,26 +134,26 @@ def _sandbox(layers: list[Settings]) -> Iterator[Finding]:
         yield Finding("sandbox", problem, fix)
 
 
-def _api_key(layers: list[Settings]) -> Iterator[Finding]:
-    in_settings = any(_setting(layers, "env", "ANTHROPIC_API_KEY"))
+def _api_key(layers: list[ClientSettings]) -> Iterator[Finding]:
+    in_settings = any(_values(layers, "env", "ANTHROPIC_API_KEY"))
     if in_settings or os.environ.get("ANTHROPIC_API_KEY"):
         fix = "remove it from the settings' env" if in_settings else "unset it before you start the chat"
         yield Finding("api-key", "ANTHROPIC_API_KEY is set, and is billed in place of your subscription", fix)
 
 
-def _reset(job: Job) -> Iterator[Finding]:
-    limit = current(job.window, "claude", job.now)
+def _reset(transaction: Transaction) -> Iterator[Finding]:
+    limit = current(load_window(), "claude", transaction.now)
     if not limit or limit.guessed:
         fix = "send one message in a chat that has our status line, or run `progress window set TIME`"
         yield Finding("reset", "no reset time is known, so a chat's wake-up would be a guess", fix)
 
 
-def _plan(job: Job) -> Iterator[Finding]:
-    from progressfile.runner.core.checks import unapproved
-
-    if not job.found or job.entry["status"] == "done":
+def _plan(transaction: Transaction) -> Iterator[Finding]:
+    if not transaction.located or transaction.entry["status"] == "done":
         return
-    if problem := job.plan.obstacle(None):
-        yield Finding("plan", f"{job.path}:{problem.line}: {problem.message}", "see `progress check`")
-    if unapproved(job.plan, job.approval):
+    state = transaction.read_plan()
+    blocking = [problem for problem in state.plan.problems if problem.weight is not Weight.NEVER]
+    if blocking:
+        yield Finding("plan", f"{transaction.path}:{blocking[0].line}: {blocking[0].message}", "see `progress check`")
+    if state.unapproved():
         yield Finding("checks", "the plan has checks that are not approved", "read them with `progress trust`")

@@ -6,6 +6,10 @@ They run on every turn, so nothing is imported before it is needed, and no fault
 import os
 import sys
 
+TYPE_CHECKING = False  # importing it from `typing` would take longer than a whole hook may
+if TYPE_CHECKING:
+    from typing import Any
+
 _LOG_BYTES = 256 * 1024
 
 
@@ -14,30 +18,42 @@ def _answer(event: str, data: bytes) -> str:
 
     payload = json.loads(data)
     if event.startswith("statusline"):
-        from progressfile.runner.chat.statusline import progress_line, record_limits
+        return _status_line(event, payload)
+    from progressfile.runner.agents.access import INBOX_VARIABLE
 
-        try:
-            record_limits(payload)
-        except Exception:
-            _log(event)
-        return progress_line(payload) if event == "statusline" else ""
-    from progressfile.runner.agents.access import REPORTS_VARIABLE
-
-    if REPORTS_VARIABLE in os.environ:  # under `run`, the driver decides
+    if INBOX_VARIABLE in os.environ:  # this is a run's agent, and the run decides
         return ""
     if event == "UserPromptSubmit":
-        if "`progress next --session " not in payload["prompt"]:
-            return ""
-        from progressfile.runner.chat.handlers import on_prompt
+        return _prompt_answer(payload)
+    return _answer_if_chat_has_plan(event, payload)
 
-        return on_prompt(payload)
+
+def _status_line(event: str, payload: "dict[str, Any]") -> str:
+    from progressfile.runner.chat.statusline import progress_line, record_limits
+
+    try:
+        record_limits(payload)
+    except Exception:
+        _log(event)
+    return progress_line(payload) if event == "statusline" else ""
+
+
+def _prompt_answer(payload: "dict[str, Any]") -> str:
+    if "`progress next --session " not in payload["prompt"]:
+        return ""
+    from progressfile.runner.chat.handlers import on_prompt
+
+    return on_prompt(payload)
+
+
+def _answer_if_chat_has_plan(event: str, payload: "dict[str, Any]") -> str:
     from progressfile.runner.registry.entry_file import Registry
 
-    for session, entry in Registry().sessions.items():
+    for entry_id, entry in Registry(validate=False).entries.items():
         if entry["status"] == "active" and entry.get("chat") == payload["session_id"]:
             from progressfile.runner.chat.handlers import HANDLERS
 
-            return HANDLERS[event](session, payload)
+            return HANDLERS[event](entry_id, payload)
     return ""
 
 
@@ -51,7 +67,8 @@ def _log(event: str) -> None:
     with suppress(OSError):
         path = state() / "hooks.log"
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        mode = "w" if path.exists() and path.stat().st_size > _LOG_BYTES else "a"
+        is_full = path.exists() and path.stat().st_size > _LOG_BYTES
+        mode = "w" if is_full else "a"
         with open(path, mode, encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
             log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {event}\n{traceback.format_exc()}\n")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from progressfile.runner.chat import client_settings
-from progressfile.runner.chat.client_settings import Settings
+from progressfile.runner.chat.client_settings import ClientSettings
 from progressfile.runner.registry.json_files import damaged, encode, read_json, read_state
 from progressfile.runner.registry.paths import claude_folder, digest
 
@@ -64,7 +64,7 @@ def _read_if_exists(path: Path) -> bytes | None:
     return path.read_bytes()
 
 
-def read_settings(path: Path) -> Settings:
+def read_settings(path: Path) -> ClientSettings:
     data = _read_if_exists(path)
     if data is None or not data.strip():
         return {}
@@ -74,7 +74,7 @@ def read_settings(path: Path) -> Settings:
     return settings
 
 
-def _is_well_formed(settings: Settings) -> bool:
+def _is_well_formed(settings: ClientSettings) -> bool:
     """Whether the parts that we edit have the types that we expect."""
     try:
         must_be_lists = [settings.get("permissions", {}).get("allow", [])]
@@ -101,9 +101,9 @@ def settings_files(project: Path) -> list[Path]:
     ]
 
 
-def _inherited_settings(project: Path | None) -> Settings:
+def _inherited_settings(project: Path | None) -> ClientSettings:
     """The merged settings of the files that the one we edit overrides."""
-    inherited: Settings = {}
+    inherited: ClientSettings = {}
     if project:
         for path in settings_files(project)[:-1]:
             inherited |= read_settings(path)
@@ -127,7 +127,7 @@ def to_install(project: Path | None, *, hooks: bool) -> list[Edit]:
     return edits + _install_skill(here)
 
 
-def _notes_for_uninstall(settings: Settings, text: str, *, existed: bool) -> dict[str, Any]:
+def _notes_for_uninstall(settings: ClientSettings, text: str, *, existed: bool) -> dict[str, Any]:
     # An earlier install may have lost its notes. What it added is not the user's.
     if client_settings.is_ours(settings.get("statusLine")):
         settings = client_settings.without_ours(settings, {})

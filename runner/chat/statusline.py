@@ -1,4 +1,7 @@
-"""The status line: it records the resets that Claude Code reports, and shows the plan's progress."""
+"""The status line: it records the resets that Claude Code reports, and shows the plan's progress.
+
+It runs on every turn, so the lock and the parsers are imported only when there is news.
+"""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,66 +13,95 @@ from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.instants import clock_time, instant
 from progressfile.runner.core.quota import FIVE_HOUR, Limit, Window, merge
 from progressfile.runner.registry.entry_file import Registry, plan_of
-from progressfile.runner.registry.json_files import encode, read_json
-from progressfile.runner.registry.paths import state
+from progressfile.runner.registry.json_files import encode, read_json, stamp
+from progressfile.runner.registry.paths import record_path, state
 from progressfile.runner.registry.window_file import load_window, save_window
 from progressfile.runner.system.clock import utc_now
 
 _LOCK_SECONDS = 1.0  # the next turn brings the same news again
-
-
-def _merged(payload: dict[str, Any], now: datetime) -> Window | None:
-    window = old = load_window()
-    for kind, seen in (payload.get("rate_limits") or {}).items():
-        if isinstance(seen, dict) and seen.get("resets_at"):
-            used = None if seen.get("used_percentage") is None else round(float(seen["used_percentage"]), 1)
-            limit = Limit(datetime.fromtimestamp(int(seen["resets_at"]), UTC), used=used)
-            window = merge(window, ("claude", kind), limit, now)
-    return None if window == old else window
+_TEXTS_KEPT = 20
 
 
 def record_limits(payload: dict[str, Any]) -> None:
     now = utc_now()
-    if payload.get("rate_limits") and _merged(payload, now):
-        from progressfile.runner.registry.atomic_write import locked
+    if not payload.get("rate_limits") or not _window_with_news(payload, now):
+        return
+    from progressfile.runner.registry.atomic_write import locked
 
-        with locked(_LOCK_SECONDS) as batch:
-            if window := _merged(payload, now):
-                save_window(batch, window, now)
+    with locked(_LOCK_SECONDS) as batch:
+        if window := _window_with_news(payload, now):
+            save_window(batch, window, now)
 
 
-def _summary(session: str, entry: Entry) -> str:
-    """Parsing takes too long for every turn, so the text is kept until the plan changes."""
-    facts = plan_of(entry).stat()
-    stamp = [facts.st_ino, facts.st_mtime_ns, facts.st_size, entry["task_name"], entry.get("section"), entry.get("by")]
+def _window_with_news(payload: dict[str, Any], now: datetime) -> Window | None:
+    """None if the payload says nothing new."""
+    old = load_window()
+    window = old
+    for kind, seen in payload["rate_limits"].items():
+        if isinstance(seen, dict) and seen.get("resets_at"):
+            window = merge(window, ("claude", kind), _limit(seen), now)
+    return None if window == old else window
+
+
+def _limit(seen: dict[str, Any]) -> Limit:
+    reset = datetime.fromtimestamp(int(seen["resets_at"]), UTC)
+    if seen.get("used_percentage") is None:
+        return Limit(reset)
+    return Limit(reset, used=round(float(seen["used_percentage"]), 1))
+
+
+def progress_line(payload: dict[str, Any]) -> str:
+    workspace = payload.get("workspace") or {}
+    cwd = workspace.get("current_dir") or payload.get("cwd") or Path.cwd()
+    registry = Registry(validate=False)
+    parts = []
+    if entry_id := registry.above(Path(cwd)):
+        parts += _entry_parts(entry_id, registry.entries[entry_id])
+    five_hour = (payload.get("rate_limits") or {}).get(FIVE_HOUR) or {}
+    if five_hour.get("used_percentage") is not None:
+        parts.append(f"5h {five_hour['used_percentage']:.0f}%")
+    return " · ".join(parts)
+
+
+def _entry_parts(entry_id: str, entry: Entry) -> list[str]:
+    parts = [_kept_text(entry_id, entry) if plan_of(entry).exists() else "the plan is missing"]
+    if wake := instant(entry.get("next_wake_at")):
+        parts.append(f"wake-up {clock_time(wake, utc_now())}")
+    elif entry["status"] != "active":
+        parts.append(entry["status"])
+    return parts
+
+
+def _kept_text(entry_id: str, entry: Entry) -> str:
+    """Parsing takes too long for every turn, so the text is kept until the plan or its record changes."""
+    plan = plan_of(entry)
+    version = [stamp(plan, record_path(plan)), entry["task_name"], entry.get("section"), entry.get("by")]
     path = state() / "statusline.json"
     kept: dict[str, Any] = {}
     with suppress(UserError):
         kept = read_json(path) or {}
-    if kept.get(session, {}).get("stamp") == stamp:
-        return str(kept[session]["text"])
-    from progressfile.runner.core.text import brief
-    from progressfile.runner.registry.atomic_write import locked
-    from progressfile.runner.report.status import phase_text, progress_text, standing
+    old = kept.pop(entry_id, {})
+    if old.get("stamp") == version:
+        return str(old["text"])
 
-    row = standing(session, entry, utc_now())
-    text = f"{brief(entry['task_name'], 30)} {progress_text(row)}"
-    if row["phase"] or row.get("error"):
-        text += f" · {'unreadable plan' if row.get('error') else brief(phase_text(row), 40)}"
-    kept.pop(session, None)
+    from progressfile.runner.registry.atomic_write import locked
+
+    text = _plan_text(entry_id)
+    kept = dict(list(kept.items())[-_TEXTS_KEPT:])
+    kept[entry_id] = {"stamp": version, "text": text}
     with suppress(UserError), locked(_LOCK_SECONDS) as batch:
-        batch.put(path, encode({**dict(list(kept.items())[-20:]), session: {"stamp": stamp, "text": text}}))
+        batch.put(path, encode(kept))
     return text
 
 
-def progress_line(payload: dict[str, Any]) -> str:
-    registry, now, parts = Registry(), utc_now(), []
-    cwd = (payload.get("workspace") or {}).get("current_dir") or payload.get("cwd")
-    if session := registry.above(Path(cwd) if cwd else Path.cwd()):
-        entry = registry.sessions[session]
-        parts.append(_summary(session, entry) if plan_of(entry).exists() else "the plan is missing")
-        wake = instant(entry.get("next_wake_at"))
-        if entry["status"] != "active" or wake:
-            parts.append(f"wake-up {clock_time(wake, now)}" if wake else entry["status"])
-    used = ((payload.get("rate_limits") or {}).get(FIVE_HOUR) or {}).get("used_percentage")
-    return " · ".join(parts + ([] if used is None else [f"5h {used:.0f}%"]))
+def _plan_text(entry_id: str) -> str:
+    from progressfile.runner.core.text import brief
+    from progressfile.runner.report.status import standing_of
+
+    standing = standing_of(entry_id, Registry(), utc_now())
+    text = f"{brief(standing.entry['task_name'], 30)} {standing.progress_text()}"
+    if standing.error:
+        return f"{text} · unreadable plan"
+    if standing.phase:
+        return f"{text} · {brief(standing.phase_text(), 40)}"
+    return text

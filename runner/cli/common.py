@@ -8,15 +8,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import msgspec
 import typer
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner.agents.access import SESSION_VARIABLE
-from progressfile.runner.core.decide import Caller
+from progressfile.runner.agents.access import ENTRY_VARIABLE
 from progressfile.runner.core.instants import iso
-from progressfile.runner.core.quota import Account
+from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.text import printable
-from progressfile.runner.job import Job, Target
+from progressfile.runner.registry.entry_file import Registry
+from progressfile.runner.registry.target import Target
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Session = Annotated[str | None, typer.Option(metavar="ID", help="This entry, and not the current directory's.")]
@@ -40,6 +41,17 @@ def absolute(typed: str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(typed)))
 
 
+def calling_chat() -> str:
+    return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+
+
+def calling_agent() -> str:
+    """The client whose quota the caller spends."""
+    if "CODEX_THREAD_ID" in os.environ and not calling_chat():
+        return "codex"
+    return "claude"
+
+
 def target(
     session: str | None = None,
     file: str | None = None,
@@ -48,30 +60,39 @@ def target(
     worker: str | None = None,
     token: str | None = None,
 ) -> Target:
-    chat = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
-    agent = "codex" if "CODEX_THREAD_ID" in os.environ and not chat else "claude"
-    session = session or os.environ.get(SESSION_VARIABLE)  # a run's agent may have changed directory
-    path = None if file is None else absolute(file)
-    return Target(Path.cwd(), session, token, path, section, by, chat, Caller(worker or "", Account(agent)))
+    return Target(
+        Path.cwd(),
+        Settings(agent=calling_agent(), section=section or None, by=by),
+        entry_id=session or os.environ.get(ENTRY_VARIABLE),  # a run's agent may have changed directory
+        token=token,
+        file=None if file is None else absolute(file),
+        chat=calling_chat(),
+        worker=worker or "",
+    )
 
 
-def flags_for(job: Job) -> str:
+def flags_for(asked: Target) -> str:
     """What the next command needs in order to reach the same plan as this one."""
-    asked = job.target
-    elsewhere = asked.session and asked.session != job.registry.above(asked.cwd)
-    file = asked.file and (asked.file.relative_to(asked.cwd) if asked.file.is_relative_to(asked.cwd) else asked.file)
-    values = {"session": elsewhere and asked.session, "file": file, "section": asked.section, "by": asked.by}
-    values["worker"] = asked.caller.worker
+    values: dict[str, object] = {}
+    if asked.entry_id and asked.entry_id != Registry().above(asked.cwd):
+        values["session"] = asked.entry_id
+    if asked.file and asked.file.is_relative_to(asked.cwd):
+        values["file"] = asked.file.relative_to(asked.cwd)
+    elif asked.file:
+        values["file"] = asked.file
+    values |= {"section": asked.settings.section, "by": asked.settings.by, "worker": asked.worker}
     return "".join(f" --{name} {shlex.quote(str(value))}" for name, value in values.items() if value)
 
 
 def future(typed: str | None, now: datetime, flag: str) -> str | None:
-    from progressfile.parsers.times import parse_time
+    if typed is None:
+        return None
+    from progressfile.parsers.times import parse_time  # the phase commands never need it
 
-    moment = None if typed is None else parse_time(typed, now)
-    if moment and moment <= now:
+    moment = parse_time(typed, now)
+    if moment <= now:
         raise UserError(f"{flag} {iso(moment)} has passed; give a time that is still to come")
-    return iso(moment) if moment else None
+    return iso(moment)
 
 
 def say(*lines: str) -> None:
@@ -81,6 +102,6 @@ def say(*lines: str) -> None:
 
 def emit(data: Any, as_json: bool, text: Callable[[], list[str]]) -> None:
     if as_json:
-        print(json.dumps(data))
+        print(json.dumps(data, default=msgspec.to_builtins))
     else:
         say(*text())

@@ -11,16 +11,21 @@ import typer
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.cli.common import File, Json, Session, absolute, emit, say, target
-from progressfile.runner.job import look
 from progressfile.runner.registry import journal
 from progressfile.runner.registry.atomic_write import locked
 from progressfile.runner.registry.entry_file import same_file
-from progressfile.runner.report.log import event_line
-from progressfile.runner.report.summary import build_report, report_text
+from progressfile.runner.registry.transaction import Transaction, look
+from progressfile.runner.report.log import timed_line
+from progressfile.runner.report.summary import Summary, build_summary, summary_text
 
 
-def _lines(event: journal.Event) -> list[str]:
-    return [event_line(event, "%b %d %H:%M:%S"), f"    output: {event['log']}" if "log" in event else ""]
+def _in_words(lines: list[journal.Line]) -> list[str]:
+    texts = []
+    for line in lines:
+        texts.append(timed_line(line, "%b %d %H:%M:%S"))
+        if "log" in line:
+            texts.append(f"    output: {line['log']}")
+    return texts
 
 
 def log_(
@@ -35,22 +40,29 @@ def log_(
     Example: progress log --follow
     """
     path = look(target(session, file)).path
-    events = list(islice(journal.newest_first(path), lines or None))[::-1]
-    if not follow:
-        text = (line for event in events for line in _lines(event))
-        return emit({"events": events}, as_json, lambda: list(text) or ["Nothing has happened yet."])
-    return _follow(path, events, as_json)
+    latest = list(islice(journal.newest_first(path), lines or None))
+    latest.reverse()
+    if follow:
+        _follow(path, latest, as_json)
+    else:
+        emit({"events": latest}, as_json, lambda: _in_words(latest) or ["Nothing has happened yet."])
 
 
-def _follow(path: Path, events: list[journal.Event], as_json: bool) -> None:
-    seen = 0
+def _follow(path: Path, lines: list[journal.Line], as_json: bool) -> None:
+    last_number = 0
     while True:
-        for event in events:
-            say(*([json.dumps(event)] if as_json else _lines(event)))
-            seen = event.get("n", seen)
+        texts = [json.dumps(line) for line in lines] if as_json else _in_words(lines)
+        say(*texts)
         sys.stdout.flush()
+        if lines:
+            last_number = lines[-1].get("n", last_number)
         time.sleep(0.5)
-        events = list(takewhile(lambda event: event.get("n", 0) > seen, journal.newest_first(path)))[::-1]  # noqa: B023
+        lines = _lines_after(path, last_number)
+
+
+def _lines_after(path: Path, number: int) -> list[journal.Line]:
+    newer = takewhile(lambda line: line.get("n", 0) > number, journal.newest_first(path))
+    return list(newer)[::-1]
 
 
 def report_(
@@ -63,14 +75,20 @@ def report_(
 
     Example: progress report --html night.html
     """
-    job = look(target(session, file))
-    report = build_report(job)
+    transaction = look(target(session, file))
+    summary = build_summary(transaction)
+    lines = [summary_text(summary, transaction.now)]
     if html:
-        from progressfile.runner.report.html import report_page
+        _write_page(transaction, summary, html)
+        lines.append(f"Wrote {html}")
+    emit(summary.as_json(), as_json, lambda: lines)
 
-        if same_file(absolute(html), job.path):
-            raise UserError("this is the plan itself; give --html another name", file=html)
-        page = report_page(report, "" if report.row.get("error") else job.plan.source.text)
-        with locked() as batch:
-            batch.put(absolute(html), page.encode(errors="replace"), 0o666)
-    emit(report.as_json(), as_json, lambda: [report_text(report, job.now), f"Wrote {html}" if html else ""])
+
+def _write_page(transaction: Transaction, summary: Summary, name: str) -> None:
+    from progressfile.runner.report.html import summary_page  # mistune is slow to load
+
+    if same_file(absolute(name), transaction.path):
+        raise UserError("this is the plan itself; give --html another name", file=name)
+    markdown = "" if summary.standing.error else transaction.state.plan.source.text
+    with locked() as batch:
+        batch.put(absolute(name), summary_page(summary, markdown).encode(errors="replace"), 0o666)

@@ -11,28 +11,45 @@ from progressfile.runner.chat import install
 from progressfile.runner.chat.doctor import examine
 from progressfile.runner.cli.common import Json, emit, target
 from progressfile.runner.core.text import diff
-from progressfile.runner.job import look
 from progressfile.runner.registry.atomic_write import Changed, locked, make_folder
 from progressfile.runner.registry.paths import audit, state
+from progressfile.runner.registry.transaction import look
 
 Project = Annotated[bool, typer.Option("--project", help="For this directory only, in ./.claude.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the diff, and change nothing.")]
 
 
 def _apply(edits: list[install.Edit], dry_run: bool, as_json: bool, closing: str) -> None:
-    if edits and not dry_run:
-        try:
-            with locked() as batch:
-                for path, old, new, shown in edits:
-                    mode = 0o666 if shown else 0o600
-                    batch.remove(path) if new is None else batch.put_if_unchanged(path, new, old, mode)
-        except Changed as changed:
-            raise UserError("it changed just now, so nothing was written; try again", file=changed.args[0]) from None
-    edits = [edit for edit in edits if edit.shown]
-    diffs = [diff(str(e.path), *((data or b"").decode(errors="replace") for data in (e.old, e.new))) for e in edits]
-    lines = diffs if dry_run else [*(f"{'Removed' if e.new is None else 'Wrote'} {e.path}" for e in edits), closing]
-    result = {"changed": [str(edit.path) for edit in edits], **({"diff": "\n".join(diffs)} if dry_run else {})}
-    emit(result, as_json, lambda: lines if edits else ["Nothing to change."])
+    shown = [edit for edit in edits if edit.shown]
+    result: dict[str, object] = {"changed": [str(edit.path) for edit in shown]}
+    if dry_run:
+        lines = [_diff(edit) for edit in shown]
+        result["diff"] = "\n".join(lines)
+    else:
+        _write(edits)
+        lines = [f"{'Removed' if edit.new is None else 'Wrote'} {edit.path}" for edit in shown]
+        lines.append(closing)
+    emit(result, as_json, lambda: lines if shown else ["Nothing to change."])
+
+
+def _diff(edit: install.Edit) -> str:
+    before = (edit.old or b"").decode(errors="replace")
+    after = (edit.new or b"").decode(errors="replace")
+    return diff(str(edit.path), before, after)
+
+
+def _write(edits: list[install.Edit]) -> None:
+    if not edits:
+        return
+    try:
+        with locked() as batch:
+            for edit in edits:
+                if edit.new is None:
+                    batch.remove(edit.path)
+                else:
+                    batch.put_if_unchanged(edit.path, edit.new, edit.old, 0o666 if edit.shown else 0o600)
+    except Changed as changed:
+        raise UserError("it changed just now, so nothing was written; try again", file=changed.args[0]) from None
 
 
 def install_(
@@ -58,8 +75,9 @@ def uninstall_(project: Project = False, dry_run: DryRun = False, as_json: Json 
     edits = install.to_uninstall(directory)
     _apply(edits, dry_run, as_json, "Your plans and their state are untouched.")
     if edits and not dry_run:
+        levels = 3 if project else 2  # a project's `.claude` may be ours too
         with suppress(OSError):  # as far as they are empty
-            for folder in install.place(directory).skill.parents[: 3 if project else 2]:
+            for folder in install.place(directory).skill.parents[:levels]:
                 folder.rmdir()
 
 

@@ -8,19 +8,21 @@ from typing import Annotated
 import typer
 
 from progressfile.runner.cli.common import Json, Session, emit, target
-from progressfile.runner.job import look, registration_hint
-from progressfile.runner.registry.entry_file import Registry, plan_of
+from progressfile.runner.operations.window import window_json
+from progressfile.runner.registry.entry_file import Registry, label_of, plan_of
+from progressfile.runner.registry.target import registration_hint
+from progressfile.runner.registry.transaction import look
 from progressfile.runner.registry.window_file import load_window
-from progressfile.runner.report import status as overview
-from progressfile.runner.report.status import Row
+from progressfile.runner.report.status import Standing, standing, standing_of, window_lines
 from progressfile.runner.system.clock import utc_now
 
 All = Annotated[bool, typer.Option("--all", help="Finished entries too.")]
 
 
-def _rows(everything: bool, now: datetime) -> list[Row]:
-    entries = Registry().sessions.items()
-    return [overview.standing(key, entry, now) for key, entry in entries if everything or entry["status"] != "done"]
+def _standings(everything: bool, now: datetime) -> list[Standing]:
+    registry = Registry()
+    shown = [entry_id for entry_id, entry in registry.entries.items() if everything or entry["status"] != "done"]
+    return [standing_of(entry_id, registry, now) for entry_id in shown]
 
 
 def list_(everything: All = False, as_json: Json = False) -> None:
@@ -28,13 +30,15 @@ def list_(everything: All = False, as_json: Json = False) -> None:
 
     Example: progress list --all
     """
-    now, window = utc_now(), load_window()
-    rows = _rows(everything, now)
+    now = utc_now()
+    window = load_window()
+    standings = _standings(everything, now)
     if as_json:
-        return emit({"sessions": rows, "window": overview.window_json(window, now)}, True, list)
-    from progressfile.runner.report import table
+        emit({"sessions": [one.as_json() for one in standings], "window": window_json(window, now)}, True, list)
+        return
+    from progressfile.runner.report import table  # rich is slow to load
 
-    return table.console().print(table.overview(rows, overview.window_lines(window, now), now))
+    table.console().print(table.overview(standings, window_lines(window, now), now))
 
 
 def watch_(everything: All = False) -> None:
@@ -43,7 +47,8 @@ def watch_(everything: All = False) -> None:
     Example: progress watch
     """
     if not sys.stdout.isatty():
-        return list_(everything)
+        list_(everything)
+        return
     from rich.live import Live
 
     from progressfile.runner.report import table
@@ -51,10 +56,10 @@ def watch_(everything: All = False) -> None:
     with Live(console=table.console(), auto_refresh=False) as live:
         while True:
             now = utc_now()
-            live.update(
-                table.overview(_rows(everything, now), overview.window_lines(load_window(), now), now), refresh=True
-            )
-            time.sleep(max(1, 10 * (utc_now() - now).total_seconds()))  # large plans must not keep a core busy
+            footer = window_lines(load_window(), now)
+            live.update(table.overview(_standings(everything, now), footer, now), refresh=True)
+            seconds_taken = (utc_now() - now).total_seconds()
+            time.sleep(max(1, 10 * seconds_taken))  # large plans must not keep a core busy
 
 
 def status_(session: Session = None, as_json: Json = False) -> None:
@@ -62,19 +67,29 @@ def status_(session: Session = None, as_json: Json = False) -> None:
 
     Example: progress status
     """
-    job = look(target(session))
-    row = overview.standing(job.session, job.entry, job.now) if job.session else None
-    others = sum(key != job.session and entry["status"] != "done" for key, entry in job.registry.sessions.items())
-    lines = [f"No plan is registered here; {registration_hint(job.target.cwd)}."]
-    if row:
-        lines = [
-            f"Task: {row['task_name']} ({row['session_label']}, {row['id']})",
-            f"Plan: {plan_of(job.entry)}",
-            f"Done: {overview.progress_text(row)}",
-            f"{'Error' if row.get('error') else 'Phase'}: {row.get('error') or overview.phase_text(row)}",
-            f"State: {overview.state_text(row)}" + (f": {row['detail']}" if row.get("detail") else ""),
-            f"Wake-up: {overview.wake_text(row, job.now)}",
-        ]
-    lines += [*overview.window_lines(job.window, job.now), f"Other entries: {others}"]
-    result = {**(row or {}), "entry": row, "window": overview.window_json(job.window, job.now), "others": others}
-    emit(result, as_json, lambda: lines)
+    transaction = look(target(session))
+    now = transaction.now
+    window = load_window()
+    entries = transaction.registry.entries
+    others = sum(entry_id != transaction.entry_id and entries[entry_id]["status"] != "done" for entry_id in entries)
+    data = {"entry": None, "window": window_json(window, now), "others": others}
+    lines = [f"No plan is registered here; {registration_hint(transaction.target.cwd)}."]
+    if transaction.located:
+        here = standing(transaction)
+        data = here.as_json() | data | {"entry": here.as_json()}
+        lines = _status_lines(here, now)
+    emit(data, as_json, lambda: [*lines, *window_lines(window, now), f"Other entries: {others}"])
+
+
+def _status_lines(here: Standing, now: datetime) -> list[str]:
+    state = here.state_text()
+    if detail := here.entry.get("detail"):
+        state += f": {detail}"
+    return [
+        f"Task: {here.entry['task_name']} ({label_of(here.entry)}, {here.entry_id})",
+        f"Plan: {plan_of(here.entry)}",
+        f"Done: {here.progress_text()}",
+        f"Error: {here.error}" if here.error else f"Phase: {here.phase_text()}",
+        f"State: {state}",
+        f"Wake-up: {here.wake_text(now)}",
+    ]

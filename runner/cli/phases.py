@@ -6,42 +6,35 @@ from typing import Annotated
 
 import typer
 
-from progressfile.runner import moves
 from progressfile.runner.cli.common import By, File, Json, Section, Session, Worker, emit, flags_for, target
+from progressfile.runner.core.entry import Entry
+from progressfile.runner.core.record import Report
 from progressfile.runner.core.text import printable
-from progressfile.runner.job import Job, Target, look, transact
-from progressfile.runner.operations import answers
+from progressfile.runner.operations import phases
 from progressfile.runner.operations.answers import Answer
+from progressfile.runner.operations.inside_run import Reply, repeat_phase, send_report
 from progressfile.runner.operations.wording import RUN_AGAIN, plain, wake_up_lines
-from progressfile.runner.registry import inbox as reports
+from progressfile.runner.registry.inbox import own_inbox
+from progressfile.runner.registry.target import Target
+from progressfile.runner.system.clock import utc_now
 
 Id = Annotated[str | None, typer.Argument(metavar="[ID]", help="The phase; by default, yours.")]
 Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Add this to the phase's notes.")]
 Next = Annotated[bool, typer.Option("--next", help="Take the next phase too. Needs the ID.")]
 
 
-def _answer(asked: Target, action: Callable[[Job], Answer], as_json: bool, *, save: bool = True) -> None:
-    def act(job: Job) -> tuple[Answer, str]:
-        answer = action(job)
-        return answer, plain(answer, flags_for(job), job.now, wake_ups=save)
-
-    answer, text = transact(asked, act) if save else act(look(asked))
-    refused = "check" in answer
-    emit(answer, as_json, lambda: [] if refused else [text])
-    if refused:
-        print(printable(text), file=sys.stderr)
-        raise typer.Exit(1)
-
-
-def _under_run(asked: Target, as_json: bool, report: reports.Report) -> bool:
-    """A run's agent only reports; the driver keeps the books."""
-    folder = reports.own_folder(asked.file)
-    if folder:
-        from progressfile.runner.operations.inside_run import respond
-
-        answer, text = respond(asked, folder, report)
+def _print_answer(answer: Answer, asked: Target, as_json: bool, *, wake_ups: bool = True) -> None:
+    text = plain(answer, flags_for(asked), utc_now(), wake_ups=wake_ups)
+    if not answer.check:
         emit(answer, as_json, lambda: [text])
-    return folder is not None
+        return
+    emit(answer, as_json, lambda: [])
+    print(printable(text), file=sys.stderr)
+    raise typer.Exit(1)
+
+
+def _print_reply(reply: Reply, as_json: bool) -> None:
+    emit(reply.data, as_json, lambda: [reply.text])
 
 
 def next_(
@@ -59,10 +52,12 @@ def next_(
     Example: progress next --file tasks.md
     """
     asked = target(session, file, section, by, worker, token)
-    if not _under_run(asked, as_json, {"say": "next"}):
-        # With no entry there is nothing to write, and no reason to make our folders.
-        save = not peek and look(asked).found is not None
-        _answer(asked, lambda job: answers.ask_next(job, claim=not peek), as_json, save=save)
+    if inbox := own_inbox(asked.file):
+        _print_reply(repeat_phase(inbox), as_json)
+    elif peek:
+        _print_answer(phases.peek_next(asked), asked, as_json, wake_ups=False)
+    else:
+        _print_answer(phases.ask_next(asked), asked, as_json)
 
 
 def _ending(status: str, doc: str) -> Callable[..., None]:
@@ -78,11 +73,13 @@ def _ending(status: str, doc: str) -> Callable[..., None]:
         as_json: Json = False,
     ) -> None:
         asked = target(session, file, section, by, worker)
-        if _under_run(asked, as_json, {"say": status, "phase": phase or "", "text": note or ""}):
+        if inbox := own_inbox(asked.file):
+            _print_reply(send_report(asked, inbox, Report(status, note or "", phase or "")), as_json)
             return
         if then and phase is None:
             raise typer.BadParameter("give the phase's ID, so that a repeated call is harmless", param_hint="--next")
-        _answer(asked, lambda job: answers.end_phase(job, phase, note, failed=status == "failed", claim=then), as_json)
+        answer = phases.end_phase(asked, phase, note or "", failed=status == "failed", claim=then)
+        _print_answer(answer, asked, as_json)
 
     command.__doc__ = doc
     return command
@@ -109,9 +106,11 @@ def note_(
     asked = target(session, file, section, by, worker)
     if not text.strip():
         raise typer.BadParameter("the note is empty", param_hint="TEXT")
-    if not _under_run(asked, as_json, {"say": "note", "phase": phase or "", "text": text}):
-        answer = transact(asked, lambda job: answers.note_phase(job, phase, text))
-        emit(answer, as_json, lambda: [f"Noted on phase {answer['phase']['id']}.", *wake_up_lines(answer)])
+    if inbox := own_inbox(asked.file):
+        _print_reply(send_report(asked, inbox, Report("note", text, phase or "")), as_json)
+        return
+    answer = phases.note_phase(asked, phase, text)
+    emit(answer, as_json, lambda: [f"Noted on phase {answer.phase.id}.", *wake_up_lines(answer)])
 
 
 def add_(
@@ -129,10 +128,13 @@ def add_(
 
     Example: progress add 'Strict mode' --needs 1,2
     """
-    asked, needed = target(session, file, section, by, worker), (needs or "").replace(",", " ")
-    if not _under_run(asked, as_json, {"say": "add", "text": title, "after": after or "", "needs": needed}):
-        phase = transact(asked, lambda job: answers.describe_phase(moves.add(job, title, after, needed.split())))
-        emit({"phase": phase}, as_json, lambda: [f"Added phase {phase['id']}: {phase['title']}"])
+    asked = target(session, file, section, by, worker)
+    needed = (needs or "").replace(",", " ")
+    if inbox := own_inbox(asked.file):
+        _print_reply(send_report(asked, inbox, Report("add", title, after=after or "", needs=needed)), as_json)
+        return
+    phase = phases.add_phase(asked, title, after or "", needed.split())
+    emit({"phase": phase}, as_json, lambda: [f"Added phase {phase.id}: {phase.title}"])
 
 
 def retry_(
@@ -148,15 +150,16 @@ def retry_(
 
     Example: progress retry 3
     """
-
-    def retry(job: Job) -> tuple[list[Answer], str]:
-        phases = [answers.describe_phase(phase) for phase in moves.retry(job, phase)]
-        resume = job.entry["status"] == "paused" or job.entry.get("mode") == "detached"
-        if job.entry.get("mode") and not resume:
-            return phases, RUN_AGAIN
-        return phases, f"Run: progress {'resume' if resume else 'next'}{flags_for(job)}"
-
-    phases, then = transact(target(session, file, section, by, worker), retry)
-    ids = ", ".join(phase["id"] for phase in phases)
+    asked = target(session, file, section, by, worker)
+    retried = phases.retry_phases(asked, phase)
+    ids = ", ".join(pending.id for pending in retried.phases)
     text = f"Pending again: {ids}." if ids else "No phase has failed."
-    emit({"phases": phases}, as_json, lambda: [text, then])
+    emit({"phases": retried.phases}, as_json, lambda: [text, _how_to_go_on(retried.entry, flags_for(asked))])
+
+
+def _how_to_go_on(entry: Entry, flags: str) -> str:
+    if entry["status"] == "paused" or entry.get("mode") == "detached":
+        return f"Run: progress resume{flags}"
+    if entry.get("mode"):
+        return RUN_AGAIN
+    return f"Run: progress next{flags}"

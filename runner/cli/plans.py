@@ -2,20 +2,20 @@
 
 import sys
 from collections import defaultdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from progressfile.parsers.errors import UserError
-from progressfile.parsers.plan.edits import mend
-from progressfile.parsers.plan.model import Plan, Problem, Weight
-from progressfile.parsers.plan.parse import require_phases
 from progressfile.runner.cli.common import By, File, Json, Section, Session, VerifyAt, Worker, emit, target
-from progressfile.runner.core.checks import EXEMPT, approve, unapproved
-from progressfile.runner.core.text import brief, count, diff, printable
-from progressfile.runner.job import Job, look, transact
-from progressfile.runner.operations.answers import describe_phase
-from progressfile.runner.registry.approval_file import load_approval, save_approval
+from progressfile.runner.core.checks import EXEMPT
+from progressfile.runner.core.text import brief, count, printable
+from progressfile.runner.operations import reading
+from progressfile.runner.operations.advance import settled
+from progressfile.runner.operations.answers import PhaseInfo, describe_phase
+from progressfile.runner.operations.reading import CheckAnswer, TrustAnswer
+from progressfile.runner.registry.transaction import look
+
+_PHASES_LISTED = 10
 
 
 def show_(
@@ -32,16 +32,31 @@ def show_(
     Example: progress show --file tasks.md
     """
     # Only a plan is printed: an agent may run this unasked, and must not read other files with it.
-    plan = look(target(session, file, section, by)).plan
+    transaction = look(target(session, file, section, by))
+    state = settled(transaction)
+    text = (transaction.plan_as_read or b"").decode()
     if raw and not as_json:
-        text = plan.source.text
-        sys.stdout.flush()
-        sys.stdout.buffer.write((printable(text.replace("\r", "")) if sys.stdout.isatty() else text).encode())
+        _print_as_it_is(text)
         return
-    phases = [describe_phase(phase) for phase in plan.phases]
-    width = max(len(phase.id) for phase in plan.phases)
-    lines = (f"{p.id:<{width}}  {p.status:<11}  {p.title}{p.notes and ' | ' + p.notes}" for p in plan.phases)
-    emit({"phases": phases, **({"raw": plan.source.text} if raw else {})}, as_json, lambda: list(lines))
+    phases = [describe_phase(state, phase) for phase in state.plan.phases]
+    data = {"phases": phases, "raw": text} if raw else {"phases": phases}
+    emit(data, as_json, lambda: _phase_lines(phases))
+
+
+def _print_as_it_is(text: str) -> None:
+    if sys.stdout.isatty():
+        text = printable(text.replace("\r", ""))
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode())
+
+
+def _phase_lines(phases: list[PhaseInfo]) -> list[str]:
+    width = max(len(phase.id) for phase in phases)
+    lines = []
+    for phase in phases:
+        notes = f" | {phase.notes}" if phase.notes else ""
+        lines.append(f"{phase.id:<{width}}  {phase.status:<11}  {phase.title}{notes}")
+    return lines
 
 
 def check_(
@@ -59,66 +74,50 @@ def check_(
 
     Example: progress check --file tasks.md --fix
     """
-
-    def mended(job: Job) -> tuple[Job, str]:
-        before = job.document.source.text
-        job.replace_plan(mend(job.document))
-        return job, diff(str(job.path), before, job.document.source.text)
-
     asked = target(session, file, section, by)
-    job, changes = transact(asked, mended) if fix else (look(asked), "")
-    result = _reading(job) | ({"diff": changes} if fix else {})
-    emit(result, as_json, lambda: [changes or "Nothing to mend." * fix, *_reading_lines(result)])
-    raise typer.Exit(0 if result["ok"] else 1)
+    answer = reading.fix_plan(asked) if fix else reading.check_plan(asked)
+    emit(answer, as_json, lambda: _check_lines(answer))
+    raise typer.Exit(0 if answer.ok else 1)
 
 
-def _problems(job: Job, plan: Plan) -> list[Problem]:
-    if not plan.phases:
-        try:
-            require_phases(plan)
-        except UserError as error:
-            return [Problem(error.line, error.message, Weight.ALWAYS)]
-    checks = [
-        Problem(phase.line, f"the check `{phase.verify}` is not approved yet; see `progress trust`", Weight.NEVER)
-        for phase in unapproved(plan, job.approval)
-    ]
-    return sorted(plan.problems + checks, key=lambda problem: problem.line)
+def _check_lines(answer: CheckAnswer) -> list[str]:
+    lines = []
+    if answer.diff is not None:
+        lines.append(answer.diff or "Nothing to mend.")
+    if answer.phases:
+        lines += _reading_lines(answer)
+    lines += [f"Check of phase {phase_id}: {command}" for phase_id, command in answer.checks.items()]
+    if answer.verify:
+        lines.append(f"Check from --verify: {answer.verify}")
+    lines += _left_out_lines(answer)
+    for problem in answer.problems:
+        place = f"{answer.file}:{problem.line}" if problem.line else answer.file
+        label = "" if problem.blocking else "note: "
+        lines.append(f"{place}: {label}{problem.message}")
+    if not answer.problems:
+        lines.append("No problems.")
+    return lines
 
 
-def _reading(job: Job) -> dict[str, Any]:
-    plan = job.document
-    problems = [
-        {"line": problem.line or None, "message": problem.message, "blocking": problem.weight is not Weight.NEVER}
-        for problem in _problems(job, plan)
-    ]
-    return {
-        **{"file": str(job.path), "shape": plan.shape, "counts": plan.counts()},
-        "phases": [describe_phase(phase) for phase in plan.phases],
-        "left_out": [{"line": box.line, "title": box.title, "reason": box.left_out} for box in plan.left_out()],
-        "checks": {phase.id: phase.verify for phase in plan.phases if phase.verify},
-        "verify": job.approval.every or None,
-        **{"problems": problems, "ok": not any(problem["blocking"] for problem in problems)},
-    }
+def _reading_lines(answer: CheckAnswer) -> list[str]:
+    tally = ", ".join(f"{number} {status}" for status, number in answer.counts.items() if number)
+    lines = [f"{answer.file}: read as {answer.shape}, {count(len(answer.phases), 'phase')} ({tally})"]
+    for phase in answer.phases[:_PHASES_LISTED]:
+        lines.append(f"  line {phase.line}: {phase.id} {phase.status}: {brief(phase.title, 60)}")
+    if len(answer.phases) > _PHASES_LISTED:
+        lines.append(f"  and {len(answer.phases) - _PHASES_LISTED} more: see `progress show`")
+    return lines
 
 
-def _reading_lines(result: dict[str, Any]) -> list[str]:
-    phases, lines = result["phases"], []
-    if phases:
-        tally = ", ".join(f"{number} {status}" for status, number in result["counts"].items() if number)
-        lines.append(f"{result['file']}: read as {result['shape']}, {count(len(phases), 'phase')} ({tally})")
-        lines += [f"  line {p['line']}: {p['id']} {p['status']}: {brief(p['title'], 60)}" for p in phases[:10]]
-        lines += [f"  and {len(phases) - 10} more: see `progress show`"] if phases[10:] else []
-    lines += [f"Check of phase {key}: {command}" for key, command in result["checks"].items()]
-    lines += [f"Check from --verify: {result['verify']}"] if result["verify"] else []
-    reasons = defaultdict(list)
-    for box in result["left_out"]:
-        reasons[box["reason"]].append(str(box["line"]))
-    for reason, rows in reasons.items():
-        lines.append(f"Left out ({reason}): line{'s' * (len(rows) > 1)} {brief(', '.join(rows), 200)}")
-    for problem in result["problems"]:
-        place = f"{result['file']}:{problem['line']}" if problem["line"] else result["file"]
-        lines.append(f"{place}: {'' if problem['blocking'] else 'note: '}{problem['message']}")
-    return lines if result["problems"] else [*lines, "No problems."]
+def _left_out_lines(answer: CheckAnswer) -> list[str]:
+    by_reason = defaultdict(list)
+    for item in answer.left_out:
+        by_reason[item.reason].append(str(item.line))
+    lines = []
+    for reason, numbers in by_reason.items():
+        noun = "line" if len(numbers) == 1 else "lines"
+        lines.append(f"Left out ({reason}): {noun} {brief(', '.join(numbers), 200)}")
+    return lines
 
 
 def trust_(
@@ -136,18 +135,17 @@ def trust_(
 
     Example: progress trust --verify 'pytest -q'
     """
+    at_end = verify_at == "end"
+    answer = reading.trust(target(session, file, section, by), verify or "", at_end=at_end)
+    emit(answer, as_json, lambda: _trust_lines(answer, at_end))
 
-    def trust(job: Job) -> dict[str, Any]:
-        approval = approve(job.plan, verify or "", verify_at == "end")
-        old = load_approval(job.path, job.directory, registered=True)  # a person may approve it in any directory
-        save_approval(job.batch, job.path, job.directory, approval)
-        job.log("trusted")
-        dropped = {*old.commands.values(), old.every} - {*approval.commands.values(), approval.every, EXEMPT, ""}
-        approved = {"checks": approval.commands, "verify": approval.every or None}
-        return approved | {"dropped": sorted(dropped), "directory": str(job.directory)}
 
-    result = transact(target(session, file, section, by), trust)
-    lines = [f"  phase {key}: {'no check' if text == EXEMPT else text}" for key, text in result["checks"].items()]
-    lines += [f"  {'the last' if verify_at == 'end' else 'every'} phase: {verify}"] if verify else []
-    head = f"Approved, to run in {result['directory']}:" if lines else "The plan has no checks; none is approved."
-    emit(result, as_json, lambda: [head, *lines, *(f"No longer run: {command}" for command in result["dropped"])])
+def _trust_lines(answer: TrustAnswer, at_end: bool) -> list[str]:
+    lines = [f"Approved, to run in {answer.directory}:"]
+    if not answer.checks and not answer.verify:
+        lines = ["The plan has no checks; none is approved."]
+    for phase_id, command in answer.checks.items():
+        lines.append(f"  phase {phase_id}: {'no check' if command == EXEMPT else command}")
+    if answer.verify:
+        lines.append(f"  {'the last' if at_end else 'every'} phase: {answer.verify}")
+    return lines + [f"No longer run: {command}" for command in answer.dropped]

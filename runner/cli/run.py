@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +10,6 @@ import typer
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.times import parse_duration
-from progressfile.runner import moves
 from progressfile.runner.cli.common import (
     By,
     OnFailure,
@@ -26,17 +26,15 @@ from progressfile.runner.cli.common import (
 )
 from progressfile.runner.core.checks import Approval
 from progressfile.runner.core.instants import instant, when
-from progressfile.runner.job import Job, Target, look, transact
-from progressfile.runner.operations import registration
-from progressfile.runner.registry.approval_file import save_approval
-from progressfile.runner.registry.entry_file import plan_of, same_file, token_of
-from progressfile.runner.registry.record_file import load_record
-from progressfile.runner.registry.run_file import run_path
-from progressfile.runner.registry.run_lock import run_is_alive
-from progressfile.runner.run import background as detached
-from progressfile.runner.run import preflight
+from progressfile.runner.core.settings import Settings
+from progressfile.runner.core.state import State
+from progressfile.runner.registry.entry_file import token_of
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import look, transact
+from progressfile.runner.run import background, preflight
 from progressfile.runner.run.notify import checked_url
-from progressfile.runner.run.options import Options
+from progressfile.runner.run.outlook import outlook
+from progressfile.runner.run.preflight import Consent
 from progressfile.runner.run.service import login_warning
 from progressfile.runner.run.start import run_to_end
 from progressfile.runner.system.clock import utc_now
@@ -85,11 +83,16 @@ def run_(
     """
     plan, extra = _split(words or [], context.obj)
     now = utc_now()
-    options = Options(
+    settings = Settings(
+        section=section,
+        by=by,
+        until=future(until, now, "--until"),
+        reserve=reserve,
+        on_failure=on_failure,
         agent=agent,
         agent_cmd=agent_cmd,
-        extra=extra,
-        allow=allow or [],
+        extra=tuple(extra),
+        allow=tuple(allow or ()),
         attempts=attempts,
         start=future(start, now, "--start") or "",
         margin=parse_duration(margin).total_seconds(),
@@ -98,78 +101,73 @@ def run_(
         allow_overage=allow_overage,
         allow_api_key=allow_api_key,
         notify=notify,
-        notify_urls=[checked_url(url, will_be_saved=detach) for url in notify_url or []],
+        notify_urls=tuple(checked_url(url, will_be_saved=detach) for url in notify_url or ()),
         detached=detach,
     )
-    if options.timeout <= 0:
-        raise typer.BadParameter("must be longer than 0", param_hint="--timeout")
-    if any("(" in command or ")" in command for command in options.allow):
-        raise typer.BadParameter("give a command's first words, such as 'npm test'", param_hint="--allow")
-    settings = {"until": future(until, now, "--until"), "reserve": reserve, "on_failure": on_failure}
-    begin, deadline = instant(options.start), instant(settings["until"])
-    if begin and deadline and deadline <= begin:
-        raise UserError(f"--until ({when(deadline, now)}) is not after --start ({when(begin, now)}); correct one")
-    settings |= {"section": section, "by": by}
-    asked = target(session)._replace(chat=None, caller=options.caller)
-
-    job = look(asked)
-    _prepare(job, plan, settings)
-    preflight.refuse_if_unfit(job, options)
+    _refuse_bad_settings(settings, now)
+    asked = target(session)._replace(settings=settings, chat="")
     at_end = None if verify_at is None else verify_at == "end"
-    job.approval = preflight.wanted_approval(job, verify, at_end, checks=trust, exemptions=trust)
-    if not dry_run and (pending := preflight.pending_checks(job)):
-        _ask_for_trust(pending)
-        job.approval = preflight.wanted_approval(job, verify, at_end, checks=True, exemptions=False)
-    with interruptible():
-        summary = preflight.summary(job, options)
-    lines = [f"{name + ':':<11}{text}" for name, text in summary.items()]
-    emit({name.lower().replace(" ", "_"): text for name, text in summary.items()}, as_json, lambda: lines)
+    approval = _preview(asked, plan, Consent(verify, at_end, trust, trust), dry_run=dry_run, as_json=as_json)
     if dry_run:
         return
-    job = transact(asked, lambda fresh: _register(fresh, plan, settings, options, job.approval))
-    if not detach:
-        again = "the same command" if notify_url else shlex.join(["progress", *context.obj])  # a URL may be secret
-        raise typer.Exit(run_to_end(Target(job.directory, job.session, token_of(job.entry)), options, again))
-    detached.start(job.session or "", job.entry)
-    if not as_json:
-        say(login_warning(), "The run has started. See it with `progress watch`; stop it with `progress pause`.")
+
+    registered = transact(asked, lambda transaction: preflight.register_run(transaction, plan, approval))
+    if detach:
+        background.start(registered.entry_id, registered.entry)
+        if not as_json:
+            say(login_warning(), "The run has started. See it with `progress watch`; stop it with `progress pause`.")
+        return
+    again = "the same command" if notify_url else shlex.join(["progress", *context.obj])  # a URL may be secret
+    own = Target(registered.directory, settings.without_entry_values(), registered.entry_id, token_of(registered.entry))
+    raise typer.Exit(run_to_end(own, again))
 
 
 def _split(words: list[str], args: list[str]) -> tuple[Path | None, list[str]]:
     """typer drops the `--`, so the command line itself has to say where the agent's arguments begin."""
-    given = args[args.index("--") + 1 :] if "--" in args else []
-    ours = words[: len(words) - len(given)]
+    for_agent = args[args.index("--") + 1 :] if "--" in args else []
+    ours = words[: len(words) - len(for_agent)]
     if len(ours) > 1:
         raise typer.BadParameter("give one plan, and put the agent's arguments after --", param_hint="PLAN")
-    return absolute(ours[0]) if ours else None, given
+    plan = absolute(ours[0]) if ours else None
+    return plan, for_agent
 
 
-def _prepare(job: Job, plan: Path | None, settings: dict[str, Any]) -> None:
-    """Register the plan if it is new here, and make the entry active."""
-    if job.found and run_is_alive(plan_of(job.entry), load_record(plan_of(job.entry))):
-        raise UserError("a run is already working in this directory; see `progress status`, or `progress pause` it")
-    if plan and not (job.found and same_file(job.path, plan)):
-        registration.bind(job, registration.task_for(job, plan), plan, {})
-    moves.revive(job, by_person=True)
-    job.entry.update({key: value for key, value in settings.items() if value is not None})  # type: ignore[typeddict-item]
-    registration.start_afresh(job, allow_placeholders=False)
+def _refuse_bad_settings(settings: Settings, now: datetime) -> None:
+    if settings.timeout <= 0:
+        raise typer.BadParameter("must be longer than 0", param_hint="--timeout")
+    if any("(" in command or ")" in command for command in settings.allow):
+        raise typer.BadParameter("give a command's first words, such as 'npm test'", param_hint="--allow")
+    start = instant(settings.start)
+    deadline = instant(settings.until)
+    if start and deadline and deadline <= start:
+        raise UserError(f"--until ({when(deadline, now)}) is not after --start ({when(start, now)}); correct one")
 
 
-def _ask_for_trust(pending: list[str]) -> None:
-    listed = "".join(f"\n  {check}" for check in pending)
+def _preview(asked: Target, plan: Path | None, consent: Consent, *, dry_run: bool, as_json: bool) -> Approval | None:
+    """Print what the run will do, and save nothing. Returns the checks that the owner has approved for it."""
+    transaction = look(asked._replace(is_run=True))
+    preflight.prepare(transaction, plan)
+    preflight.refuse_if_unfit(transaction)
+    state = transaction.state
+    approved = _with_consent(state, consent)
+    if not dry_run and (unapproved := preflight.unapproved_checks(approved)):
+        _ask_for_trust(unapproved)
+        approved = _with_consent(state, consent._replace(checks=True))
+    with interruptible():
+        lines = outlook(approved, transaction.path, transaction.directory, transaction.now)
+    data = {name.lower().replace(" ", "_"): text for name, text in lines.items()}
+    emit(data, as_json, lambda: [f"{name + ':':<11}{text}" for name, text in lines.items()])
+    return approved.approvals.here
+
+
+def _with_consent(state: State, consent: Consent) -> State:
+    return preflight.with_approval(state, preflight.wanted_approval(state, consent))
+
+
+def _ask_for_trust(unapproved: list[str]) -> None:
+    listed = "".join(f"\n  {check}" for check in unapproved)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UserError(f"the plan has checks that are not approved; read them, then add --trust:{listed}")
     say(f"The plan asks to run these commands as checks:{listed}")
     if input("Approve them? [y/N] ").strip().lower() not in ("y", "yes"):
         raise UserError("not approved, so nothing was started")
-
-
-def _register(job: Job, plan: Path | None, settings: dict[str, Any], options: Options, approval: Approval) -> Job:
-    _prepare(job, plan, settings)
-    if approval != job.approval:
-        save_approval(job.batch, job.path, job.directory, approval)
-    if options.detached:
-        detached.save(job, options)
-    else:
-        job.batch.remove(run_path(job.session or ""))
-    return job

@@ -1,113 +1,186 @@
-"""Work, wait or stop. Pure: the chat's commands and the headless driver both ask here."""
+"""Work, wait or stop, and on which phase. Chats and runs get their answers from the same rules."""
 
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
-from progressfile.parsers.plan.model import Phase, Plan, Problem, Status
-from progressfile.runner.core.entry import Entry
+from progressfile.parsers.plan.model import Phase, Problem, Status, Weight
+from progressfile.runner.core.checks import Unapproved
+from progressfile.runner.core.effects import Decision, Stop, Wait, Work
 from progressfile.runner.core.instants import instant
-from progressfile.runner.core.quota import Account, Limit, Window, current, exhausted_until
-from progressfile.runner.core.state import Record
+from progressfile.runner.core.quota import Limit, current, exhausted_until
+from progressfile.runner.core.state import State
+from progressfile.runner.core.text import brief
+from progressfile.runner.core.transitions import PauseReason
 from progressfile.runner.core.wakeups import wake_time
 
-
-class Work(NamedTuple):
-    phase: Phase
-    resumed: bool
+_NAMED = 5  # phases in one message
+RUN_IS_WORKING = Wait("busy")
 
 
-class Wait(NamedTuple):
-    reason: str  # busy, limit, pace; for a run also start and backoff
-    until: datetime | None = None
-    holders: tuple[str, ...] = ()
-
-
-class Stop(NamedTuple):
-    reason: str  # not_registered, paused, all_done, closed, failed, deadline, problem
-    problem: Problem | None = None
-
-
-Decision = Work | Wait | Stop
-
-
-class Caller(NamedTuple):
-    worker: str
-    account: Account = Account()
-    margin: timedelta | None = None  # a run goes on this long after a reset; a chat has None
-    start: datetime | None = None
-
-
-def gate(entry: Entry | None, run_owns_plan: bool) -> Wait | Stop | None:
+def gate(state: State) -> Wait | Stop | None:
     """The answers that need no plan. They come first, so that a stray wake-up costs no parse."""
-    if entry is None:
+    if not state.caller.registered:
         return Stop("not_registered")
-    if entry["status"] == "paused":
+    if state.entry["status"] == "paused":
         return Stop("paused")
-    return Wait("busy") if run_owns_plan else None
+    if state.caller.shut_out:
+        return RUN_IS_WORKING
+    return None
 
 
-def decide(plan: Plan, entry: Entry, record: Record, window: Window, caller: Caller, now: datetime) -> Decision:
-    """The answer for a caller that has passed the gate."""
-    pick, holders = _pick(plan, record, caller.worker)
-    if not holders and (problem := plan.obstacle(pick)):
+def decide(state: State, now: datetime) -> Decision:
+    """The answer for a caller that has passed the gate. docs/answers.md lists these rules in their order."""
+    pick = own_phase(state) or _first_ready(state)
+    holders = () if pick else _holders(state)
+    if not holders and (problem := _obstacle(state, pick)):
         return Stop("problem", problem)
-    if all(phase.done for phase in plan.phases):
-        return Stop("all_done")
-    if entry["status"] == "done":
+    if not pick and not holders:
+        return _nothing_left(state)
+    if state.entry["status"] == "done":
         return Stop("closed")
-    # A person who reopens a failed phase by hand ends the run of failures too.
-    failures = record.failures and min(record.failures, plan.counts()[Status.FAILED])
-    if not (pick or holders) or failures >= (1 if entry.get("on_failure") == "stop" else 2):
-        return Stop("failed")
-    wait = _wait(entry, record, window, caller, now)
-    deadline = instant(entry.get("until"))
-    if deadline and (now >= deadline or (wait and wait.until and wait.until > deadline)):
-        return Stop("deadline")
+    if _too_many_failures(state):
+        return Stop("failed", pause=PauseReason.FAILED)
+
+    wait = timed_wait(state, now)
+    if misses_deadline(state, wait, now):
+        return Stop("deadline", pause=PauseReason.DEADLINE)
     if not pick:
         return Wait("busy", holders=holders)
-    return wait or Work(pick, resumed=pick.status is Status.IN_PROGRESS)
+    return wait or _work_on(state, pick)
 
 
-def own_phase(plan: Plan, record: Record, worker: str) -> Phase | None:
-    """The phase that this worker has in progress, or else one that nobody holds."""
-    started = [phase for phase in plan.phases if phase.status is Status.IN_PROGRESS]
-    own = [phase for phase in started if record.claims.get(phase.id) == worker]
-    return next(iter(own + [phase for phase in started if phase.id not in record.claims]), None)
+def own_phase(state: State) -> Phase | None:
+    """The phase that the caller has in progress, or else one in progress that nobody holds."""
+    started = state.having(Status.IN_PROGRESS)
+    for worker in (state.caller.worker, ""):
+        for phase in started:
+            if state.of_phase(phase).worker == worker:
+                return phase
+    return None
 
 
-def _pick(plan: Plan, record: Record, worker: str) -> tuple[Phase | None, tuple[str, ...]]:
-    """This worker's phase or, if there is none, the workers that it has to wait for."""
-    ready = (p for p in plan.phases if p.status is Status.PENDING and all(need.done for need in p.needs))
-    if pick := own_phase(plan, record, worker) or next(ready, None):
-        return pick, ()
-    return None, tuple(sorted({record.claims[p.id] for p in plan.phases if p.status is Status.IN_PROGRESS}))
+def _first_ready(state: State) -> Phase | None:
+    for phase in state.plan.phases:
+        phase_state = state.of_phase(phase)
+        if phase_state.status is not Status.PENDING or phase_state.surplus:
+            continue
+        if all(state.status(need) is Status.DONE for need in phase.needs):
+            return phase
+    return None
 
 
-def _wait(entry: Entry, record: Record, window: Window, caller: Caller, now: datetime) -> Wait | None:
-    waits = []
-    if reset := _blocked_until(entry, window, caller, now):
-        waits.append(Wait("limit", _after(Limit(reset), entry, caller)))
-    limit = current(window, caller.account.agent, now)
-    if entry.get("pace") == "window" and record.ended_in_window and limit:
-        waits.append(Wait("pace", _after(limit, entry, caller)))
-    if caller.margin is not None:
-        waits += [Wait("start", caller.start), Wait("backoff", instant(record.retry_at))]
-    return next((wait for wait in waits if wait.until and wait.until > now), None)
+def _holders(state: State) -> tuple[str, ...]:
+    workers = {state.of_phase(phase).worker for phase in state.having(Status.IN_PROGRESS)}
+    return tuple(sorted(workers))
 
 
-def _blocked_until(entry: Entry, window: Window, caller: Caller, now: datetime) -> datetime | None:
-    since = now - (caller.margin or timedelta())
-    return exhausted_until(window, caller.account, entry.get("reserve") or 0, since)
+def _obstacle(state: State, pick: Phase | None) -> Problem | None:
+    """The first problem that makes this pick a guess. With no pick, any problem may be hiding a phase."""
+    for problem in state.plan.problems:
+        if problem.weight is Weight.NEVER:
+            continue
+        if problem.weight is Weight.ALWAYS or pick is None:
+            return problem
+        if problem.phase is pick:
+            # A tick that waits for its check may have left steps open. The check will settle that.
+            if not state.of_phase(pick).attempt:
+                return problem
+            continue
+        line = problem.phase.line if problem.phase else problem.line
+        is_under_way = state.status(pick) is Status.IN_PROGRESS
+        if line < pick.line and (problem.weight is Weight.UNKNOWN or not is_under_way):
+            return problem
+    return None
 
 
-def _after(limit: Limit, entry: Entry, caller: Caller) -> datetime:
-    if caller.margin is None:
-        return wake_time(limit, entry.get("scheduler", "cron"))
-    return limit.reset + caller.margin
+def _nothing_left(state: State) -> Stop:
+    if lost := lost_phases(state):
+        return Stop("paused", pause=PauseReason.LOST, particulars=_named(state, lost))
+    if state.all_done():
+        return Stop("all_done")
+    if state.entry["status"] == "done":
+        return Stop("closed")
+    surplus = [state.identity(phase) for phase in state.having(Status.PENDING) if state.of_phase(phase).surplus]
+    if surplus:
+        return Stop("paused", pause=PauseReason.ADDED, particulars=_named(state, surplus))
+    return Stop("failed", pause=PauseReason.FAILED)
 
 
-def next_wake(entry: Entry, window: Window, caller: Caller, now: datetime) -> datetime | None:
+def lost_phases(state: State) -> list[str]:
+    return [identity for identity in state.record.gone if state.of(identity).lost]
+
+
+def _named(state: State, identities: list[str]) -> str:
+    names = []
+    for identity in identities[:_NAMED]:
+        phase_id, title = state.seen_as(identity)
+        names.append(f"phase {phase_id} ({brief(title, 60)})" if title else f"phase {phase_id}")
+    if len(identities) > _NAMED:
+        names.append(f"and {len(identities) - _NAMED} more")
+    return ", ".join(names)
+
+
+def _too_many_failures(state: State) -> bool:
+    allowed = 0 if state.settings.on_failure == "stop" else 1
+    if state.record.failures <= allowed:
+        return False
+    # A person who reopens a failed phase by hand ends the run of failures too.
+    return len(state.having(Status.FAILED)) > allowed
+
+
+def _work_on(state: State, phase: Phase) -> Work | Stop:
+    try:
+        state.checks(phase)
+    except Unapproved as error:
+        return Stop("problem", Problem(error.line, error.message, Weight.ALWAYS))
+    return Work(state.identity(phase), resumed=state.status(phase) is Status.IN_PROGRESS)
+
+
+def misses_deadline(state: State, wait: Wait | None, now: datetime) -> bool:
+    deadline = instant(state.settings.until)
+    if not deadline:
+        return False
+    if wait and wait.until:
+        return wait.until > deadline
+    return now >= deadline
+
+
+def timed_wait(state: State, now: datetime) -> Wait | None:
+    """Of all the reasons to wait for a time, the one that lasts longest. It needs no plan."""
+    ends: dict[str, datetime | None] = {}
+    if reset := _blocked_until(state, now):
+        ends["limit"] = _time_to_go_on(state, Limit(reset))
+    limit = current(state.window, state.account.agent, now)
+    if limit and state.settings.pace == "window" and state.record.ended_in_window:
+        ends["pace"] = _time_to_go_on(state, limit)
+    if state.caller.is_run:
+        ends["start"] = instant(state.settings.start)
+        if backoff := state.backoffs.get(state.account.agent):
+            ends["backoff"] = instant(backoff.retry_at)
+
+    longest = None
+    latest = now
+    for reason, end in ends.items():
+        if end and end > latest:
+            longest = Wait(reason, end)
+            latest = end
+    return longest
+
+
+def next_wake(state: State, now: datetime) -> datetime | None:
     """When a chat must wake so that a limit during its work cannot end the night."""
-    reset = _blocked_until(entry, window, caller, now)
-    limit = Limit(reset) if reset else current(window, caller.account.agent, now)
-    return _after(limit, entry, caller) if limit else None
+    reset = _blocked_until(state, now)
+    limit = Limit(reset) if reset else current(state.window, state.account.agent, now)
+    return _time_to_go_on(state, limit) if limit else None
+
+
+def _blocked_until(state: State, now: datetime) -> datetime | None:
+    since = now
+    if state.caller.is_run:  # a limit holds a run back until its margin has passed too
+        since -= timedelta(seconds=state.settings.margin)
+    return exhausted_until(state.window, state.account, state.settings.reserve or 0, since)
+
+
+def _time_to_go_on(state: State, limit: Limit) -> datetime:
+    if state.caller.is_run:
+        return limit.reset + timedelta(seconds=state.settings.margin)
+    return wake_time(limit, state.settings.scheduler or "cron")

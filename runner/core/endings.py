@@ -1,7 +1,11 @@
 """The ways in which an agent can end."""
 
+from collections.abc import Mapping
 from enum import StrEnum
+from types import MappingProxyType
 from typing import NamedTuple
+
+from progressfile.runner.core.quota import Limit
 
 
 class Kind(StrEnum):
@@ -13,8 +17,27 @@ class Kind(StrEnum):
     BLOCKED = "blocked"  # only a person can help
     GONE = "gone"  # the conversation to resume
     INTERRUPTED = "interrupted"
+    CRASHED = "crashed"  # the run died while its agent worked
+
+
+# A limit, an outage or a crash is not the agent's fault, so it does not cost an attempt.
+COSTS_AN_ATTEMPT = (Kind.ENDED, Kind.TIMEOUT)
+ENDS_THE_CONVERSATION = (Kind.ENDED, Kind.TIMEOUT, Kind.GONE)
 
 
 class Outcome(NamedTuple):
     kind: Kind
     detail: str = ""
+
+
+class AgentResult(NamedTuple):
+    """All that the core learns from one agent's process."""
+
+    outcome: Outcome
+    conversation: str = ""
+    limits: Mapping[str, Limit] = MappingProxyType({})  # by type
+    account: str = ""  # whose limit it met, if its words say so
+    tokens: int = 0
+    worked: bool = False  # a request got through
+    edited: bool = False
+    denied: tuple[str, ...] = ()

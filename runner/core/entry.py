@@ -1,6 +1,6 @@
-"""A directory's entry in the registry."""
+"""An entry: what binds a directory to a plan."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 
 class Armed(TypedDict):
@@ -13,40 +13,25 @@ class Armed(TypedDict):
 
 
 class Entry(TypedDict):
-    """A plain dict, so that keys we don't know survive."""
+    """A plain dict, because the `wakeup-setup` skill shares the file and its keys must survive."""
 
-    session_label: str
     cwd: str
     task_name: str
     progress_file: str
-    registered_at: str
-    next_wake_at: str | None
-    status: str
-    reason: NotRequired[str]  # why it paused itself; a person's pause has none
-    detail: NotRequired[str]
-    pace: NotRequired[str]
-    scheduler: NotRequired[str]
-    until: NotRequired[str]
-    reserve: NotRequired[float]
-    on_failure: NotRequired[str]
-    section: NotRequired[str]
-    by: NotRequired[str]
-    mode: NotRequired[str]  # "run" or "detached"; a chat's entry has none
-    chat: NotRequired[str]  # the chat that has taken up the plan
-    armed: NotRequired[dict[str, Armed]]
-
-
-def set_status(entry: Entry, status: str, reason: str = "", detail: str = "") -> None:
-    entry["status"] = status
-    entry.pop("reason", None)
-    entry.pop("detail", None)
-    if reason:
-        entry["reason"] = reason
-    if detail:
-        entry["detail"] = detail
-    if status != "active":
-        entry["next_wake_at"] = None
-
-
-def stopped_by_itself(entry: Entry) -> bool:
-    return entry["status"] == "done" or (entry["status"] == "paused" and bool(entry.get("reason")))
+    status: Literal["active", "paused", "done"]
+    session_label: NotRequired[str | None]
+    registered_at: NotRequired[object]
+    next_wake_at: NotRequired[object]  # the skill writes a dash where it has no time
+    reason: NotRequired[str | None]  # a PauseReason; the owner's pause has none
+    detail: NotRequired[str | None]
+    mode: NotRequired[str | None]  # "run" or "detached"; a chat's entry has none
+    chat: NotRequired[str | None]  # the chat that has taken up the plan
+    armed: NotRequired[dict[str, Armed] | None]  # by chat
+    # The settings that stay with the entry:
+    section: NotRequired[str | None]
+    by: NotRequired[str | None]
+    pace: NotRequired[str | None]
+    scheduler: NotRequired[str | None]
+    until: NotRequired[str | None]
+    reserve: NotRequired[float | None]
+    on_failure: NotRequired[str | None]

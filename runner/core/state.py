@@ -1,48 +1,134 @@
-"""A plan's record: what decisions need and the plan itself has no place for."""
+"""All that one step of the machine knows."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections import Counter
+from typing import NamedTuple
 
-from progressfile.parsers.plan.model import Phase, Status
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from progressfile.parsers.plan.edits import Change, join_notes
+from progressfile.parsers.plan.model import Phase, Plan, Status
+from progressfile.runner.core.checks import Approvals
+from progressfile.runner.core.entry import Entry
+from progressfile.runner.core.quota import Account, Window
+from progressfile.runner.core.record import Backoff, PhaseState, Record
+from progressfile.runner.core.settings import Settings
+
+_UNTOUCHED = PhaseState()
 
 
-@dataclass
-class Record:
-    directory: str = ""  # the one that registered the plan last
-    # By phase id:
-    claims: dict[str, str] = field(default_factory=dict)
-    places: dict[str, int] = field(default_factory=dict)  # of a claimed phase, among the phases
-    renamed: dict[str, str] = field(default_factory=dict)  # the id that a claimed phase had before
-    attempts: dict[str, int] = field(default_factory=dict)
-    setbacks: dict[str, str] = field(default_factory=dict)  # why the last attempt did not count
-    states: dict[str, str] = field(default_factory=dict)
-    notes: dict[str, str] = field(default_factory=dict)
-    checked: list[str] = field(default_factory=list)  # the phases that have passed their checks
-    failures: int = 0  # phases that failed in a row
-    ended_in_window: bool = False
-    wake_reset: str = ""  # the reset that the next wake-up is for
-    waiting: str = ""  # the wait that the journal already has
-    check_seconds: float = 0
-    # Kept by the Stop hook:
-    idle_state: str = ""
-    idle_stops: int = 0  # since that state last changed
-    # Kept by `run`:
-    run_pid: int = 0
-    attempt: dict[str, Any] = field(default_factory=dict)  # the agent that may be working now
-    before: dict[str, str] = field(default_factory=dict)  # each status as it began, until the books are kept
-    deleted: list[str] = field(default_factory=list)  # open phases with a check that were gone after an attempt
-    most_ended: int = 0  # the most phases that have been done or failed at once
-    fallen_back: int = 0  # how far below that the plan has been since
-    fruitless: int = 0  # attempts since
-    reported: dict[str, str] = field(default_factory=dict)  # what it said of its phase, not yet checked
-    conversation: dict[str, str] = field(default_factory=dict)
-    retry_at: str = ""
-    trouble_seconds: float = 0  # spent backing off since the agent last got through
-    commits: bool = False  # the last run had --commit
-    attempted: bool = False  # since `own_changes` was last brought up to date
-    own_changes: list[str] = field(default_factory=list)  # the files that its agents have left uncommitted
-    uncommitted: list[str] = field(default_factory=list)  # phases that ended since the last commit
+class Caller(Struct, frozen=True, kw_only=True):
+    worker: str
+    entry_id: str = ""  # empty under --file, where the entry is only a stand-in
+    registered: bool = True  # false for a run whose entry has been removed or replaced
+    is_run: bool = False
+    chat: str = ""
+    wake_prompt: str = ""
+    woken: bool = False  # the call comes from a wake-up
+    shut_out: bool = False  # a run owns the plan, and the caller is not that run
 
-    def is_unchecked_tick(self, phase: Phase) -> bool:
-        """Whether it became done while a run's agent worked, and the books have not been kept since."""
-        return bool(self.before) and phase.done and self.before.get(phase.id) != Status.DONE
+
+class Identified(NamedTuple):
+    """The plan as it was just read, with the identity of each phase."""
+
+    plan: Plan
+    identities: dict[Phase, str]
+    phases: dict[str, Phase]
+
+
+class State(Struct, kw_only=True):
+    caller: Caller
+    given: Settings  # by this call or run; see `settings`
+    entry: Entry
+    record: Record = field(default_factory=Record)
+    window: Window = field(default_factory=dict)
+    backoffs: dict[str, Backoff] = field(default_factory=dict)  # by agent
+    approvals: Approvals = field(default_factory=Approvals)
+    identified: Identified | None = None  # None until the plan has been read
+    # What has yet to be written into the plan:
+    unwritten: dict[str, Change] = field(default_factory=dict)
+    wake_lines: tuple[str, ...] = ()
+
+    def copy(self) -> "State":
+        """A copy that can be changed. What it shares with the original is never changed in place."""
+        record = replace(self.record, phases=dict(self.record.phases))
+        return replace(self, entry=self.entry.copy(), record=record, unwritten=dict(self.unwritten))
+
+    @property
+    def settings(self) -> Settings:
+        return self.given.over(self.entry)
+
+    @property
+    def account(self) -> Account:
+        return self.given.account(is_run=self.caller.is_run)
+
+    @property
+    def plan(self) -> Plan:
+        assert self.identified
+        return self.identified.plan
+
+    def identity(self, phase: Phase) -> str:
+        assert self.identified
+        return self.identified.identities[phase]
+
+    def phase(self, identity: str) -> Phase | None:
+        """The phase in the plan as it was just read, if it is there."""
+        return self.identified.phases.get(identity) if self.identified else None
+
+    def seen_as(self, identity: str) -> tuple[str, str]:
+        """A phase's last known id and title, whether or not the plan has been read."""
+        record = self.record
+        own_reading = record.readings.get(self.settings.reading, {})
+        for known in (own_reading, record.gone, record.unplaced, *record.readings.values()):
+            if seen := known.get(identity):
+                return seen.id, seen.title
+        return "", ""
+
+    def of(self, identity: str) -> PhaseState:
+        return self.record.phases.get(identity, _UNTOUCHED)
+
+    def of_phase(self, phase: Phase) -> PhaseState:
+        return self.of(self.identity(phase))
+
+    def status(self, phase: Phase) -> Status:
+        """Unlike the phase's mark, this is not `done` for a tick that still has to be checked."""
+        return self.of_phase(phase).status
+
+    def statuses(self) -> list[Status]:
+        """Those of all the phases, in the plan's order."""
+        assert self.identified
+        identities = self.identified.identities
+        states = self.record.phases
+        return [states.get(identities[phase], _UNTOUCHED).status for phase in self.plan.phases]
+
+    def having(self, *wanted: Status) -> list[Phase]:
+        pairs = zip(self.plan.phases, self.statuses(), strict=True)
+        return [phase for phase, status in pairs if status in wanted]
+
+    def counts(self) -> dict[str, int]:
+        counted = Counter(self.statuses())
+        return {status.value: counted[status] for status in Status}
+
+    def all_done(self) -> bool:
+        return set(self.statuses()) == {Status.DONE}
+
+    def notes(self, phase: Phase) -> str:
+        identity = self.identity(phase)
+        stored = join_notes(self.of(identity).notes, phase.notes)
+        return join_notes(stored, self.unwritten.get(identity, Change()).note)
+
+    def checks(self, phase: Phase) -> list[str]:
+        """The commands that the phase must pass. Raises Unapproved."""
+        is_last = False
+        if self.approvals.at_end:
+            unfinished = self.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED)
+            is_last = unfinished in ([], [phase])
+        return self.approvals.commands_for(self.identity(phase), phase, is_last=is_last)
+
+    def unapproved(self) -> dict[Phase, str]:
+        """The unfinished phases that have a check which nobody has approved here, with its command."""
+        found = {}
+        for phase in self.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED):
+            if command := self.approvals.unapproved_command(self.identity(phase), phase):
+                found[phase] = command
+        return found

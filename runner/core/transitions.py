@@ -1,32 +1,144 @@
-"""The transitions of a phase."""
+"""The tables of the machine. docs/architecture.md is drawn from them."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
-from progressfile.parsers.errors import UserError
-from progressfile.parsers.plan.model import Phase, Status
+from progressfile.parsers.plan.model import Status
 
 PENDING, IN_PROGRESS, DONE, FAILED = Status
 
 
-class Event(StrEnum):
+class Move(StrEnum):
     START = "next"
     FINISH = "done"
+    REFUSE = "check refuses"
     FAIL = "fail"
     RETRY = "retry"
 
 
-# Repeating a transition is in the table too, since wake-ups do arrive twice.
+# A move that changes nothing is in the table too, because commands do get repeated.
 MOVES = {
-    (PENDING, Event.START): IN_PROGRESS,
-    (IN_PROGRESS, Event.START): IN_PROGRESS,
-    **{(status, Event.FINISH): DONE for status in Status},
-    **{(status, Event.FAIL): FAILED for status in (PENDING, IN_PROGRESS, FAILED)},
-    **{(status, Event.RETRY): PENDING for status in Status},
+    (PENDING, Move.START): IN_PROGRESS,
+    (IN_PROGRESS, Move.START): IN_PROGRESS,
+    (PENDING, Move.FINISH): DONE,
+    (IN_PROGRESS, Move.FINISH): DONE,
+    (DONE, Move.FINISH): DONE,
+    (FAILED, Move.FINISH): DONE,
+    (PENDING, Move.REFUSE): IN_PROGRESS,
+    (IN_PROGRESS, Move.REFUSE): IN_PROGRESS,
+    (DONE, Move.REFUSE): IN_PROGRESS,
+    (FAILED, Move.REFUSE): FAILED,
+    (PENDING, Move.FAIL): FAILED,
+    (IN_PROGRESS, Move.FAIL): FAILED,
+    (FAILED, Move.FAIL): FAILED,
+    (PENDING, Move.RETRY): PENDING,
+    (IN_PROGRESS, Move.RETRY): PENDING,
+    (DONE, Move.RETRY): PENDING,
+    (FAILED, Move.RETRY): PENDING,
 }
 
 
-def move(phase: Phase, event: Event) -> Status:
-    if (phase.status, event) not in MOVES:
-        message = f"phase {phase.id} is {phase.status}; reopen it first with `progress retry {phase.id}`"
-        raise UserError(message, line=phase.line)
-    return MOVES[phase.status, event]
+class Situation(StrEnum):
+    """What was going on when someone changed a phase's mark in the file."""
+
+    FREE = "Nobody holds the phase"
+    CLAIMED = "A worker holds the phase"
+    OWN = "A run's agent works on the phase"
+    OTHER = "A run's agent works on another phase"
+
+
+class Reaction(StrEnum):
+    OBEY = "obey"
+    CHECK = "check it"
+    REPORT = "take as its report"
+    REOPEN = "make it pending"
+    UNDO = "undo"
+    LEAVE = "leave to the owner"
+
+
+# By the new mark. None is a word that is no status, such as "skipped".
+REACTIONS: dict[Situation, dict[Status | None, Reaction]] = {
+    Situation.FREE: {
+        PENDING: Reaction.OBEY,
+        IN_PROGRESS: Reaction.OBEY,
+        DONE: Reaction.OBEY,
+        FAILED: Reaction.OBEY,
+        None: Reaction.LEAVE,
+    },
+    Situation.CLAIMED: {
+        PENDING: Reaction.OBEY,
+        IN_PROGRESS: Reaction.OBEY,
+        DONE: Reaction.CHECK,
+        FAILED: Reaction.OBEY,
+        None: Reaction.LEAVE,
+    },
+    Situation.OWN: {
+        PENDING: Reaction.UNDO,
+        IN_PROGRESS: Reaction.UNDO,
+        DONE: Reaction.REPORT,
+        FAILED: Reaction.REPORT,
+        None: Reaction.UNDO,
+    },
+    Situation.OTHER: {
+        PENDING: Reaction.REOPEN,
+        IN_PROGRESS: Reaction.REOPEN,
+        DONE: Reaction.UNDO,
+        FAILED: Reaction.UNDO,
+        None: Reaction.UNDO,
+    },
+}
+
+
+class PauseReason(StrEnum):
+    OWNER = ""
+    FAILED = "failed"
+    DEADLINE = "deadline"
+    PROBLEM = "problem"
+    LOST = "lost"
+    ADDED = "added"
+    CIRCLES = "circles"
+    CHECK = "check"
+    AGENT = "agent"
+    DENIED = "denied"
+    TROUBLE = "trouble"
+    ERROR = "error"
+    DYING = "dying"
+
+
+class PauseRule(NamedTuple):
+    message: str  # `{}` stands for the particulars
+    notifies: bool = True
+    needs_resume: bool = False  # `add` and `retry` do not lift it
+
+
+PAUSES = {
+    PauseReason.OWNER: PauseRule("", notifies=False, needs_resume=True),
+    PauseReason.FAILED: PauseRule(""),
+    PauseReason.DEADLINE: PauseRule("", needs_resume=True),
+    PauseReason.PROBLEM: PauseRule("{}"),
+    PauseReason.LOST: PauseRule(
+        "{} went missing from the plan while an agent worked, unfinished; put it back, or resume to accept that",
+        needs_resume=True,
+    ),
+    PauseReason.ADDED: PauseRule(
+        "agents have added more phases than they may; read {}, and resume to have them done",
+        needs_resume=True,
+    ),
+    PauseReason.CIRCLES: PauseRule(
+        "{} attempts in a row have brought the plan no further; see `progress log`. "
+        "If the agent reverts the plan with git, use --commit"
+    ),
+    PauseReason.CHECK: PauseRule("the check cannot start: {}"),
+    PauseReason.AGENT: PauseRule("{}"),
+    PauseReason.DENIED: PauseRule("the agent was denied {}; permit it with `progress run --allow CMD`"),
+    PauseReason.TROUBLE: PauseRule("no request got through for {}"),
+    PauseReason.ERROR: PauseRule("{}"),
+    PauseReason.DYING: PauseRule("the run died {}"),
+}
+
+
+def pause_rule(reason: str | None) -> PauseRule:
+    """The rule for the `reason` of an entry, which another program may have written."""
+    if (reason or "") in PAUSES:
+        return PAUSES[PauseReason(reason or "")]
+    return PAUSES[PauseReason.ERROR]

@@ -1,47 +1,79 @@
-"""The phase commands as a run's agent meets them: they only read and report, so any sandbox will do."""
+"""The phase commands as a run's agent meets them. They only read and report, so any sandbox will do."""
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.fields import one_line
-from progressfile.parsers.plan.ids import lookup
-from progressfile.runner import moves
-from progressfile.runner.agents.access import SESSION_VARIABLE
-from progressfile.runner.job import Target, look
-from progressfile.runner.registry import inbox as reports
+from progressfile.parsers.plan.ids import find
+from progressfile.runner.agents.access import PHASE_VARIABLE, TITLE_VARIABLE
+from progressfile.runner.core.record import Report
+from progressfile.runner.registry import inbox
+from progressfile.runner.registry.plan_file import blame
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import Transaction, look
 
-_REPLIES = {
-    "note": "Noted. Go on with your phase.",
-    "add": "Added; another agent will get it. Go on with your own phase.",
-    "done": "Reported as done; the run will check it. End your turn now.",
-    "failed": "Reported as failed. End your turn now.",
-}
+_STOP = {"action": "stop", "reason": "reported"}
 
 
-def respond(asked: Target, folder: Path, report: reports.Report) -> tuple[dict[str, Any], str]:
-    """The answer as JSON and as text. Mistakes are refused here, while the agent can still mend them."""
-    say, own = report["say"], os.environ.get("PROGRESS_PHASE", "")
-    if say == "next":
-        if reports.has_ended(folder):
-            return {"action": "stop", "reason": "reported"}, "Stop: the run hands out the next phase. End your turn."
-        title = os.environ.get("PROGRESS_TITLE", "")
-        answer = {"action": "work", "phase": {"id": own, "title": title, "status": "in_progress"}, "schedule": None}
-        return answer, f"Work on phase {own}: {title}\nWhen it is done: progress done"
-    report["text"] = one_line(report["text"])
-    job = look(Target(asked.cwd, os.environ.get(SESSION_VARIABLE)))
-    if say == "add":
-        for earlier in (*reports.receive(folder), report):
-            if earlier.get("say") == "add":
-                added = moves.add(job, earlier["text"], earlier["after"], earlier["needs"].split())
-        reports.send(folder, report)
-        return {"reported": say, "phase": {"id": added.id}}, f"Phase {added.id}: {_REPLIES[say]}"
-    if report["phase"] not in ("", own):
-        phase = job.find(report["phase"])
-        report["phase"] = own if phase in lookup(job.plan, own) else phase.id
-        if say != "note" and report["phase"] != own:
-            raise UserError(f"your phase is {own}, and you can end no other; leave out the id")
-    reports.send(folder, report)
-    stop = {} if say == "note" else {"action": "stop", "reason": "reported"}
-    return {"reported": say, **stop}, _REPLIES[say]
+class Reply(NamedTuple):
+    data: dict[str, Any]  # for --json
+    text: str
+
+
+def repeat_phase(folder: Path) -> Reply:
+    if inbox.has_ended(folder):
+        return Reply(_STOP, "Stop: the run hands out the next phase. End your turn.")
+    phase_id = os.environ.get(PHASE_VARIABLE, "")
+    title = os.environ.get(TITLE_VARIABLE, "")
+    data = {"action": "work", "phase": {"id": phase_id, "title": title, "status": "in_progress"}, "schedule": None}
+    return Reply(data, f"Work on phase {phase_id}: {title}\nWhen it is done: progress done")
+
+
+def send_report(target: Target, folder: Path, report: Report) -> Reply:
+    """Mistakes are refused here, while the agent can still mend them."""
+    report = replace(report, text=one_line(report.text))
+    if report.say == "add":
+        phase_id = _try_addition(_look(target), folder, report)
+        inbox.send(folder, report)
+        text = f"Phase {phase_id}: Added; another agent will get it. Go on with your own phase."
+        return Reply({"reported": "add", "phase": {"id": phase_id}}, text)
+
+    report = replace(report, phase=_other_phase(target, folder, report.phase))
+    if report.phase and report.say != "note":
+        own = os.environ.get(PHASE_VARIABLE, "")
+        raise UserError(f"your phase is {own}, and you can end no other; leave out the id")
+    inbox.send(folder, report)
+    if report.say == "note":
+        return Reply({"reported": "note"}, "Noted. Go on with your phase.")
+    if report.say == "done":
+        return Reply({"reported": "done", **_STOP}, "Reported as done; the run will check it. End your turn now.")
+    return Reply({"reported": "failed", **_STOP}, "Reported as failed. End your turn now.")
+
+
+def _look(target: Target) -> Transaction:
+    """The run's own plan, read in the run's way."""
+    return look(Target(target.cwd, target.settings.without_entry_values(), target.entry_id))
+
+
+def _try_addition(transaction: Transaction, folder: Path, report: Report) -> str:
+    """The id that the phase will get, after those that this agent has added before it."""
+    additions = [earlier for earlier in inbox.receive(folder) if earlier.say == "add"]
+    for addition in (*additions, report):
+        phase = transaction.add_phase(addition.text, addition.after, addition.needs.split(), by_owner=False)
+    return phase.id
+
+
+def _other_phase(target: Target, folder: Path, typed: str) -> str:
+    """The id of the phase that was named, or nothing if that is the agent's own."""
+    if typed in ("", os.environ.get(PHASE_VARIABLE)):
+        return ""
+    transaction = _look(target)
+    state = transaction.read_plan()
+    with blame(transaction.path):
+        phase = find(state.plan, typed)
+    attempt = state.of_phase(phase).attempt
+    return "" if attempt and attempt.inbox == str(folder) else phase.id

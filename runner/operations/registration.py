@@ -1,4 +1,4 @@
-"""Binding a directory to a plan, and ending that bond."""
+"""Binding a directory to a plan."""
 
 import os
 import re
@@ -13,14 +13,17 @@ from progressfile.parsers.plan.parse import parse_plan
 from progressfile.parsers.plan.problems import is_placeholder
 from progressfile.parsers.plan.template import new_plan
 from progressfile.runner.core.entry import Entry
+from progressfile.runner.core.events import Author, Registered, Released, Resume
 from progressfile.runner.core.instants import iso
-from progressfile.runner.job import Job
+from progressfile.runner.core.transitions import PauseReason
 from progressfile.runner.registry.approval_file import approvals_path
-from progressfile.runner.registry.entry_file import plan_of, same_file, session_id
+from progressfile.runner.registry.entry_file import entry_id_for, plan_of, same_file
 from progressfile.runner.registry.paths import audit
-from progressfile.runner.registry.record_file import load_record, save_record
+from progressfile.runner.registry.record_file import load_record
 from progressfile.runner.registry.run_file import run_path
 from progressfile.runner.registry.run_lock import run_is_alive
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import Transaction
 
 _NOT_IN_A_NAME = re.compile(r'[\\/:*?"<>|\x00-\x1f\x7f]')
 _MAX_NAME_BYTES = 150
@@ -35,108 +38,123 @@ def task_name(typed: str) -> str:
 
 
 def default_task(directory: Path) -> str:
-    return f"{_NOT_IN_A_NAME.sub('-', directory.name)[:35]}-task"
+    name = _NOT_IN_A_NAME.sub("-", directory.name)
+    return f"{name[:35]}-task"
 
 
-def _is_anothers(job: Job, plan: Path) -> bool:
-    here = job.registry.at(job.target.cwd)
-    if any(same_file(plan_of(entry), plan) for key, entry in job.registry.sessions.items() if key != here):
-        return True
-    directory = load_record(plan).directory
-    return bool(directory) and not same_file(Path(directory), job.target.cwd)
+def task_for(transaction: Transaction, plan: Path) -> str:
+    """The name that this directory's entry already has for the plan, else the default."""
+    old = present_entry(transaction)
+    if old and same_file(plan_of(old), plan):
+        return old["task_name"]
+    return default_task(transaction.target.cwd)
 
 
-def default_path(job: Job, task: str) -> Path:
-    path = audit() / f"PROGRESS_{task}_{iso(job.now)[:10]}.md"
-    if path.exists() and _is_anothers(job, path):
-        return path.with_stem(f"{path.stem}_{session_id(job.target.cwd)[:6]}")
+def present_entry(transaction: Transaction) -> Entry | None:
+    registry = transaction.registry
+    return registry.entries.get(registry.at(transaction.target.cwd) or "")
+
+
+def default_path(transaction: Transaction, task: str) -> Path:
+    path = audit() / f"PROGRESS_{task}_{iso(transaction.now)[:10]}.md"
+    if path.exists() and _is_anothers(transaction, path):
+        return path.with_stem(f"{path.stem}_{entry_id_for(transaction.target.cwd)[:6]}")
     return path
 
 
-def existing_plan(job: Job, task: str) -> Path | None:
+def existing_plan(transaction: Transaction, task: str) -> Path | None:
     """The task's newest file that is not another directory's, else ./PROGRESS.md."""
     pattern = re.compile(rf"PROGRESS_{re.escape(task)}_\d{{4}}-\d\d-\d\d(_[0-9a-f]{{6}})?\.md")
-    names = sorted(filter(pattern.fullmatch, os.listdir(audit())), reverse=True) if audit().is_dir() else []
-    ours = (audit() / name for name in names if not _is_anothers(job, audit() / name))
-    here = job.target.cwd / "PROGRESS.md"
-    return next(ours, here if here.exists() else None)
+    names = os.listdir(audit()) if audit().is_dir() else []
+    for name in sorted(names, reverse=True):
+        if pattern.fullmatch(name) and not _is_anothers(transaction, audit() / name):
+            return audit() / name
+    here = transaction.target.cwd / "PROGRESS.md"
+    return here if here.exists() else None
 
 
-def present_entry(job: Job) -> Entry | None:
-    return job.registry.sessions.get(job.registry.at(job.target.cwd) or "")
+def _is_anothers(transaction: Transaction, plan: Path) -> bool:
+    cwd = transaction.target.cwd
+    own_id = transaction.registry.at(cwd)
+    for entry_id, entry in transaction.registry.entries.items():
+        if entry_id != own_id and same_file(plan_of(entry), plan):
+            return True
+    directory = load_record(plan).directory
+    return bool(directory) and not same_file(Path(directory), cwd)
 
 
-def bind(job: Job, task: str, plan: Path, options: dict[str, Any]) -> Entry | None:
-    """Make the directory's entry anew. Returns the one that it replaces."""
-    directory = Path(os.path.realpath(job.target.cwd))
-    old = job.registry.sessions.pop(job.registry.at(directory) or "", None)
-    session = session_id(directory)
-    kept = {"armed"}  # so that the chat is told to cancel them
-    if old and same_file(plan_of(old), plan):
-        if run_is_alive(plan, load_record(plan)):
-            raise UserError("a run is working on this plan; see `progress status`, or `progress pause` it", file=plan)
-        kept |= {"section", "by"}
-    elif old:
-        record = load_record(plan_of(old))
-        record.claims = {key: worker for key, worker in record.claims.items() if worker != session}
-        save_record(job.batch, plan_of(old), record)
+def bind(transaction: Transaction, task: str, plan: Path) -> Entry | None:
+    """Make the directory's entry anew, with the settings that were given. Returns the one that it replaces."""
+    directory = Path(os.path.realpath(transaction.target.cwd))
+    old_id = transaction.registry.at(directory)
+    old = present_entry(transaction)
+    is_same_plan = old is not None and same_file(plan_of(old), plan)
+    if is_same_plan and run_is_alive(plan, load_record(plan)):
+        raise UserError("a run is working on this plan; see `progress status`, or `progress pause` it", file=plan)
+    if old_id and not is_same_plan:
+        _leave_plan(transaction, old_id)
+    transaction.registry.entries.pop(old_id or "", None)
+
     entry = {
         "session_label": directory.name,
         "cwd": str(directory),
         "task_name": task,
         "progress_file": str(plan),
-        "registered_at": iso(job.now),
+        "registered_at": iso(transaction.now),
         "next_wake_at": None,
         "status": "active",
-        **{key: value for key, value in (old or {}).items() if key in kept or key not in Entry.__annotations__},
-        **{key: value for key, value in options.items() if value is not None},
+        **_kept_from(old or {}, is_same_plan=is_same_plan),
+        **transaction.target.settings.entry_values(),
     }
-    job.bind(session, cast("Entry", entry))
-    job.batch.remove(run_path(session))
-    job.log("registered", text=task)
+    transaction.bind(entry_id_for(directory), cast("Entry", entry))
+    transaction.batch.remove(run_path(transaction.entry_id))
+    transaction.log("registered", text=task)
+    if old and is_same_plan and old.get("reason") in (PauseReason.LOST, PauseReason.ADDED):
+        transaction.apply(Resume(accepts=old.get("reason")))
     return old
 
 
-def create_plan(job: Job, titles: Sequence[str], lang: str) -> None:
-    if os.path.lexists(job.path):
+def _kept_from(old: Any, *, is_same_plan: bool) -> dict[str, Any]:
+    keys = {"armed"}  # so that the chat is told to cancel them
+    if is_same_plan:
+        keys |= {"section", "by"}
+    keys |= old.keys() - Entry.__annotations__.keys()  # another program's
+    return {key: value for key, value in old.items() if key in keys}
+
+
+def _leave_plan(transaction: Transaction, entry_id: str) -> None:
+    target = Target(transaction.target.cwd, transaction.target.settings.without_entry_values(), entry_id)
+    leaving = Transaction(target, transaction.now, transaction.batch, transaction.registry)
+    leaving.apply(Released(frozenset([entry_id])))
+    leaving.save()
+
+
+def create_plan(transaction: Transaction, titles: Sequence[str], lang: str) -> None:
+    if os.path.lexists(transaction.path):
         message = "this file exists, and init never overwrites; use it with `progress register --file`"
-        raise UserError(message, file=job.path)
+        raise UserError(message, file=transaction.path)
     titles = [one_line(title) for title in titles]
     if not all(titles):
         raise UserError("a title is empty; give each -p some text")
-    text = new_plan(job.entry["task_name"], one_line(job.directory.name), iso(job.now), titles, lang)
-    job.create(parse_plan(text))
-    if len(job.document.phases) < len(titles):
+    label = one_line(transaction.directory.name)
+    plan = parse_plan(new_plan(transaction.entry["task_name"], label, iso(transaction.now), titles, lang))
+    if len(plan.phases) < len(titles):
         raise UserError("a title says nothing that could be worked on; reword it")
-    job.batch.remove(approvals_path(job.path))
+    transaction.apply(Registered(str(transaction.directory), new_file=True))
+    transaction.take_document(plan, Author.OWNER)
+    transaction.batch.remove(approvals_path(transaction.path))
 
 
-def start_afresh(job: Job, *, allow_placeholders: bool) -> None:
+def start_afresh(transaction: Transaction, *, allow_placeholders: bool) -> None:
     """Refuse now what would stop the work in the night."""
-    problems = [
-        problem
-        for problem in job.plan.problems
-        if problem.weight is not Weight.NEVER
-        and not (allow_placeholders and problem.phase and is_placeholder(problem.phase))
-    ]
+    problems = []
+    for problem in transaction.read_plan().plan.problems:
+        is_allowed = allow_placeholders and problem.phase and is_placeholder(problem.phase)
+        if problem.weight is not Weight.NEVER and not is_allowed:
+            problems.append(problem)
     if problems:
-        more = f" (and {len(problems) - 1} more: see `progress check`)" if problems[1:] else ""
-        raise UserError(problems[0].message + more, file=job.path, line=problems[0].line)
-    job.record.directory = str(job.directory)
-    job.record.failures, job.record.ended_in_window = 0, False
-
-
-def remove(job: Job) -> None:
-    """Delete the entry and free its claims. The plan stays."""
-    session = job.session or ""
-    job.log("removed")
-    del job.registry.sessions[session]
-    job.batch.remove(run_path(session))
-    record = job.record
-    record.claims = {key: worker for key, worker in record.claims.items() if worker in job.registry.sessions}
-
-
-def task_for(job: Job, plan: Path) -> str:
-    """The name that this directory's entry already has for the plan, else the default."""
-    old = present_entry(job)
-    return old["task_name"] if old and same_file(plan_of(old), plan) else default_task(job.target.cwd)
+        message = problems[0].message
+        if len(problems) > 1:
+            message += f" (and {len(problems) - 1} more: see `progress check`)"
+        raise UserError(message, file=transaction.path, line=problems[0].line)
+    transaction.apply(Registered(str(transaction.directory)))

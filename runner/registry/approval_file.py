@@ -3,37 +3,46 @@
 import os
 from pathlib import Path
 
-from progressfile.parsers.errors import UserError
-from progressfile.runner.core.checks import Approval
+from msgspec import Struct, field
+
+from progressfile.runner.core.checks import Approval, Approvals
 from progressfile.runner.registry.atomic_write import Batch
-from progressfile.runner.registry.json_files import SCHEMA_VERSION, damaged, encode, read_state
+from progressfile.runner.registry.codec import StateFile
 from progressfile.runner.registry.paths import plan_key, private
+from progressfile.runner.workspace.checkouts import same_file_in_other_checkouts
+
+
+class _ByDirectory(Struct):
+    directories: dict[str, Approval] = field(default_factory=dict)
+
+
+class _ApprovalFile(StateFile[_ByDirectory]):
+    # Version 1 has phase ids where this one has identities. It opens as it is, since those ids become identities.
+    version = 2
+
+    def __init__(self, plan: Path) -> None:
+        super().__init__(approvals_path(plan), _ByDirectory)
+
+    def since(self, plan_number: int) -> dict[str, Approval]:
+        """Without the approvals for earlier plans at this path."""
+        approvals = self.value.directories.items()
+        return {directory: approval for directory, approval in approvals if approval.plan_number >= plan_number}
 
 
 def approvals_path(plan: Path) -> Path:
     return private() / "trust" / f"{plan_key(plan)}.json"
 
 
-def _load(plan: Path) -> dict[str, Approval]:
-    path = approvals_path(plan)
-    try:
-        return {key: Approval(**value) for key, value in (read_state(path) or {}).get("directories", {}).items()}
-    except (AttributeError, TypeError):
-        raise damaged(path, "not as we wrote it") from None
-
-
-def load_approval(plan: Path, directory: Path, *, registered: bool) -> Approval:
-    approvals = _load(plan)
-    if found := approvals.get(os.path.realpath(directory)):
-        return found
-    # Otherwise `cd elsewhere; progress done --file` would be a way around the checks.
-    for other, approval in approvals.items():
-        if not registered and (approval.every or approval.commands):
-            raise UserError(f"its checks were approved for {other}; run this command there", file=plan)
-    return Approval()
+def load_approvals(plan: Path, directory: Path, plan_number: int) -> Approvals:
+    elsewhere = _ApprovalFile(plan).since(plan_number)
+    here = elsewhere.pop(os.path.realpath(directory), None)
+    if here is None:
+        for copy in same_file_in_other_checkouts(plan):
+            elsewhere |= _ApprovalFile(copy).value.directories
+    return Approvals(here, elsewhere)
 
 
 def save_approval(batch: Batch, plan: Path, directory: Path, approval: Approval) -> None:
-    approvals = _load(plan) | {os.path.realpath(directory): approval}
-    stored = {key: {**vars(value), "renamed": {}} for key, value in approvals.items()}
-    batch.put(approvals_path(plan), encode({"schema_version": SCHEMA_VERSION, "directories": stored}))
+    file = _ApprovalFile(plan)
+    approvals = file.since(approval.plan_number) | {os.path.realpath(directory): approval}
+    file.save(batch, _ByDirectory(approvals))

@@ -1,54 +1,67 @@
-"""How a run's agent speaks to the driver: lines in a folder that every client's sandbox can write."""
+"""An attempt's inbox: a temporary folder, which every client's sandbox can write, for the agent's reports."""
 
 import json
 import os
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from progressfile.runner.agents.access import PLAN_VARIABLE, REPORTS_VARIABLE
+import msgspec
+
+from progressfile.runner.agents.access import INBOX_VARIABLE, PLAN_VARIABLE
+from progressfile.runner.core.record import Report
 
 PREFIX = "progress-run-"
-_FILE = "reports.jsonl"
 _MAX_BYTES = 1024 * 1024
-Report = dict[str, str]
 
 
-def own_folder(file: Path | None) -> Path | None:
+def own_inbox(file: Path | None) -> Path | None:
     """Where to report, if this process is a run's agent and means that run's plan."""
-    folder, plan = os.environ.get(REPORTS_VARIABLE), os.environ.get(PLAN_VARIABLE, "")
-    return Path(folder) if folder and (not file or os.path.realpath(file) == os.path.realpath(plan)) else None
+    folder = os.environ.get(INBOX_VARIABLE)
+    if not folder:
+        return None
+    if file and os.path.realpath(file) != os.path.realpath(os.environ.get(PLAN_VARIABLE, "")):
+        return None
+    return Path(folder)
 
 
-def file_in(folder: Path) -> Path:
-    return folder / _FILE
+def file_in(inbox: Path) -> Path:
+    return inbox / "reports.jsonl"
 
 
-def send(folder: Path, report: Report) -> None:
-    with open(folder / _FILE, "a", encoding="ascii") as file:
-        file.write(json.dumps(report) + "\n")
+def send(inbox: Path, report: Report) -> None:
+    with open(file_in(inbox), "a", encoding="ascii") as file:
+        file.write(json.dumps(msgspec.to_builtins(report)) + "\n")
 
 
-def receive(folder: Path) -> list[Report]:
+def receive(inbox: Path) -> tuple[Report, ...]:
     """The reports so far. The agent can write anything there, so all else is passed over."""
-    reports = []
+    lines = []
     with suppress(OSError):
-        if (folder / _FILE).is_file():
-            with open(folder / _FILE, "rb") as file:
+        if file_in(inbox).is_file():
+            with open(file_in(inbox), "rb") as file:
                 lines = file.read(_MAX_BYTES).splitlines()
-            for line in lines:
-                with suppress(ValueError, AttributeError, RecursionError):
-                    reports.append({key: text for key, text in json.loads(line).items() if isinstance(text, str)})
-    return reports
+    reports = []
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            reports.append(msgspec.json.decode(line, type=Report))
+    return tuple(reports)
 
 
-def has_ended(folder: Path) -> bool:
-    return any(report.get("say") in ("done", "failed") for report in receive(folder))
+def has_ended(inbox: Path) -> bool:
+    return any(report.say in ("done", "failed") for report in receive(inbox))
 
 
-def ended_seconds_ago(folder: Path) -> float:
+def ended_seconds_ago(inbox: Path) -> float:
     """How long ago the agent said done or failed; 0 if it has not."""
     with suppress(OSError):
-        if has_ended(folder):
-            return time.time() - (folder / _FILE).stat().st_mtime
+        if has_ended(inbox):
+            return time.time() - file_in(inbox).stat().st_mtime
     return 0
+
+
+def discard(inbox: Path) -> None:
+    # The path comes from the record, which a chat's agent can write.
+    if inbox.name.startswith(PREFIX):
+        shutil.rmtree(inbox, ignore_errors=True)

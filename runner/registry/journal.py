@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # reading the journal must not load filelock, which is slow
 
 SEGMENT_BYTES = 64 * 1024
 SEGMENTS_KEPT = 400
-Event = dict[str, Any]
+Line = dict[str, Any]
 
 
 def journal_folder(plan: Path) -> Path:
@@ -34,7 +34,7 @@ def segments(plan: Path) -> list[str]:
     return sorted(name for name in names if name.removesuffix(".jsonl").isdigit())
 
 
-def append(batch: Batch, plan: Path, events: Sequence[Event]) -> None:
+def append(batch: Batch, plan: Path, events: Sequence[Line]) -> None:
     folder = journal_folder(plan)
     names = segments(plan)
     segment_number = 1
@@ -68,7 +68,7 @@ def _last_event_number(segment: bytes) -> int:
         return 0
 
 
-def newest_first(plan: Path) -> Iterator[Event]:
+def newest_first(plan: Path) -> Iterator[Line]:
     folder = journal_folder(plan)
     for name in reversed(segments(plan)):
         try:

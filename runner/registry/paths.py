@@ -45,3 +45,7 @@ def plan_key(plan: Path) -> str:
 def plan_folder(plan: Path) -> Path:
     """Holds a plan's record, journal, run lock and logs."""
     return state() / "plans" / plan_key(plan)
+
+
+def record_path(plan: Path) -> Path:
+    return plan_folder(plan) / "record.json"

@@ -1,32 +1,33 @@
 """Reading and writing a plan's record."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from progressfile.runner.core.state import Record
-from progressfile.runner.registry.json_files import SCHEMA_VERSION, damaged, encode, read_state
-from progressfile.runner.registry.paths import plan_folder
+from msgspec import to_builtins
 
-if TYPE_CHECKING:
-    from progressfile.runner.registry.atomic_write import Batch
+from progressfile.runner.core.record import Backoff, Record
+from progressfile.runner.registry.codec import StateFile, convert
+from progressfile.runner.registry.migrations import RecordV1, record_from_v1
+from progressfile.runner.registry.paths import record_path
 
 
-def record_path(plan: Path) -> Path:
-    return plan_folder(plan) / "record.json"
+class RecordFile(StateFile[Record]):
+    version = 2
+    indent = None  # it grows with the plan, and Python indents JSON slowly
+
+    def __init__(self, plan: Path, reading: str = "") -> None:
+        """`reading` is the entry's, which a version 1 record does not name."""
+        self._reading = reading
+        self.old_backoff: Backoff | None = None
+        super().__init__(record_path(plan), Record)
+
+    def migrate(self, data: dict[str, Any]) -> dict[str, Any]:
+        old = convert(data, RecordV1, self.path)
+        if old.trouble_seconds:
+            self.old_backoff = Backoff(old.retry_at, old.trouble_seconds)
+        unknown = {key: value for key, value in data.items() if key not in RecordV1.__struct_fields__}
+        return unknown | dict(to_builtins(record_from_v1(old, self._reading)))
 
 
 def load_record(plan: Path) -> Record:
-    path, record = record_path(plan), Record()
-    for key, value in (read_state(path) or {}).items():
-        blank = getattr(record, key, value)
-        if not isinstance(value, type(blank)) and not (isinstance(value, float) and blank == 0):
-            raise damaged(path, f'"{key}" is of the wrong type')
-        setattr(record, key, value)
-    return record
-
-
-def save_record(batch: Batch, plan: Path, record: Record) -> None:
-    kept = {key: value for key, value in vars(record).items() if value}
-    batch.put(record_path(plan), encode({"schema_version": SCHEMA_VERSION, **kept}))
+    return RecordFile(plan).value

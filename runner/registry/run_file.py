@@ -1,20 +1,25 @@
-"""The saved options of detached runs, kept where no agent can write."""
+"""What a detached run needs to start again, kept where no agent can write."""
 
 from pathlib import Path
-from typing import Any
 
-from progressfile.runner.registry.atomic_write import Batch
-from progressfile.runner.registry.json_files import SCHEMA_VERSION, encode, read_state
+from msgspec import Struct, field
+
+from progressfile.runner.core.settings import Settings
+from progressfile.runner.registry.codec import StateFile
 from progressfile.runner.registry.paths import digest, private
 
 
-def run_path(session: str) -> Path:
-    return private() / "runs" / f"{digest(session)}.json"
+class SavedRun(Struct):
+    token: str = ""
+    cwd: str = ""
+    env: dict[str, str] = field(default_factory=dict)
+    settings: Settings = field(default=Settings(), name="options")
+    restarts: tuple[str, ...] = ()
 
 
-def load_run(session: str) -> dict[str, Any] | None:
-    return read_state(run_path(session))
+def run_path(entry_id: str) -> Path:
+    return private() / "runs" / f"{digest(entry_id)}.json"
 
 
-def save_run(batch: Batch, session: str, saved: dict[str, Any]) -> None:
-    batch.put(run_path(session), encode({"schema_version": SCHEMA_VERSION, **saved}))
+def run_file(entry_id: str) -> StateFile[SavedRun]:
+    return StateFile(run_path(entry_id), SavedRun)

@@ -1,4 +1,4 @@
-"""The run lock: whether a `run` owns a plan."""
+"""Whether a run owns a plan: its lock, and the processes that a killed run leaves behind."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,16 +7,16 @@ from pathlib import Path
 from filelock import Timeout
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner.core.state import Record
+from progressfile.runner.core.record import Attempt, Record
 from progressfile.runner.registry.atomic_write import file_lock
 from progressfile.runner.registry.paths import digest, plan_folder
 
 PATIENCE_SECONDS = 0.5  # `run_is_alive` holds the lock for an instant
 
 
-def tree_name(plan: Path) -> str:
-    """Marks every process that a run of this plan starts."""
-    return digest(plan_folder(plan))
+def process_tag(plan: Path, attempt_id: str) -> str:
+    """Marks every process of one attempt, so that ending them leaves all others alone."""
+    return digest(f"{plan_folder(plan)}{attempt_id}")
 
 
 @contextmanager
@@ -43,21 +43,14 @@ def run_is_alive(plan: Path, record: Record) -> bool:
         return True
 
 
-def surviving_leader(record: Record) -> int | None:
-    """The pid of a dead run's agent, if that pid still is that agent."""
-    from progressfile.runner.system.processes import started_at
-
-    pid, started = record.attempt.get("pid"), record.attempt.get("started")
-    return pid if isinstance(pid, int) and started and started_at(pid) == started else None
-
-
 def agent_survives(plan: Path, record: Record) -> bool:
     """A free lock does not prove that the run's agent is dead."""
-    if not record.attempt:
+    if not record.run_pid:
         return False
-    from progressfile.runner.system.processes import members
+    from progressfile.runner.system.processes import members  # psutil is slow to load
 
-    return bool(members(tree_name(plan), surviving_leader(record)))
+    working = (attempt for attempt in record.attempts().values() if attempt.may_edit_plan)
+    return any(members(process_tag(plan, attempt.id), _leader(attempt)) for attempt in working)
 
 
 def end_survivors(plan: Path, record: Record) -> int:
@@ -66,4 +59,14 @@ def end_survivors(plan: Path, record: Record) -> int:
         return 0
     from progressfile.runner.system.processes import end_tree
 
-    return end_tree(tree_name(plan), surviving_leader(record))
+    attempts = record.attempts().values()
+    return sum(end_tree(process_tag(plan, attempt.id), _leader(attempt)) for attempt in attempts)
+
+
+def _leader(attempt: Attempt) -> int | None:
+    """The pid of the attempt's agent, unless another process has that pid by now."""
+    from progressfile.runner.system.processes import started_at
+
+    if attempt.pid and started_at(attempt.pid) == attempt.started:
+        return attempt.pid
+    return None

@@ -22,28 +22,42 @@ def window_path() -> Path:
 
 
 def load_window() -> Window:
+    # The status line reads this on every turn, so it does without the codec, which is slow to load.
     data = read_state(window_path()) or {}
     try:
-        window = {
-            (agent, kind): _limit(reset, stored)
-            for agent, kinds in data.get("limits", {}).items()
-            for kind, stored in kinds.items()
-            if (reset := instant(stored["reset_at"]))
-        }
+        window = _limits(data.get("limits", {}))
     except (AttributeError, KeyError, TypeError, ValueError):
         raise damaged(window_path(), '"limits" is not as we wrote it') from None
-    # The skill rewrites only the top-level keys, so they decide; our figures count only for the same reset.
+
+    # The skill rewrites only the top-level keys, so they decide. Our figures count only for the same reset.
     ours = window.pop(MAIN, None)
     if reset := instant(data.get("window_reset_at")):
-        source = str(data.get("source") or USER).replace("marco_input", USER)
-        window[MAIN] = (ours if ours and ours.reset == reset else Limit(reset))._replace(source=source)
+        if not ours or ours.reset != reset:
+            ours = Limit(reset)
+        source = str(data.get("source") or USER).replace("marco_input", USER)  # the skill's word for it
+        window[MAIN] = ours._replace(source=source)
+    return window
+
+
+def _limits(stored: dict[str, dict[str, Any]]) -> Window:
+    window = {}
+    for agent, kinds in stored.items():
+        for kind, limit in kinds.items():
+            if reset := instant(limit["reset_at"]):
+                window[agent, kind] = _limit(reset, limit)
     return window
 
 
 def _limit(reset: datetime, stored: dict[str, Any]) -> Limit:
-    used = None if stored.get("used") is None else float(stored["used"])
-    source, found_with = str(stored.get("source", OBSERVED)), str(stored.get("found_with", ""))
-    return Limit(reset, source, used, bool(stored.get("refused")), found_with, bool(stored.get("asked")))
+    used = stored.get("used")
+    return Limit(
+        reset,
+        source=str(stored.get("source", OBSERVED)),
+        used=None if used is None else float(used),
+        refused=bool(stored.get("refused")),
+        found_with=str(stored.get("found_with", "")),
+        asked=bool(stored.get("asked")),
+    )
 
 
 def describe(window: Window) -> dict[str, Any]:
@@ -51,9 +65,11 @@ def describe(window: Window) -> dict[str, Any]:
     limits: dict[str, dict[str, Any]] = {}
     for (agent, kind), limit in window.items():
         stored = limit._asdict()
-        limits.setdefault(agent, {})[kind] = {"reset_at": iso(stored.pop("reset")), **stored}
-    main = window.get(MAIN)
-    return {"window_reset_at": main and iso(main.reset), "source": main and main.source, "limits": limits}
+        del stored["reset"]
+        limits.setdefault(agent, {})[kind] = {"reset_at": iso(limit.reset), **stored}
+    if main := window.get(MAIN):
+        return {"window_reset_at": iso(main.reset), "source": main.source, "limits": limits}
+    return {"window_reset_at": None, "source": None, "limits": limits}
 
 
 def save_window(batch: Batch, window: Window, now: datetime) -> None:

@@ -1,1 +1,1 @@
-"""What is happening and what happened: the overview, the journal and the report."""
+"""What is happening and what has happened: the status, the log and the report."""

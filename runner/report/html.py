@@ -1,5 +1,6 @@
-"""The morning summary as one page that loads nothing from outside."""
+"""The report as one page that loads nothing from outside."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from html import escape
@@ -9,9 +10,9 @@ import mistune
 
 from progressfile.runner.core.instants import span
 from progressfile.runner.core.text import printable
+from progressfile.runner.operations.answers import PhaseInfo
 from progressfile.runner.report.log import describe
-from progressfile.runner.report.status import progress_text
-from progressfile.runner.report.summary import Report
+from progressfile.runner.report.summary import CommitInfo, Summary
 from progressfile.runner.report.timeline import Stretch
 
 _ROWS = 200
@@ -31,21 +32,32 @@ class _Inert(mistune.HTMLRenderer):
 
 def _plan(markdown: str) -> str:
     render = mistune.create_markdown(renderer=_Inert(escape=True), plugins=["table", "task_lists", "strikethrough"])
-    return str(render(printable(markdown.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))))
+    text = markdown.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return str(render(printable(text)))
 
 
 def _section(title: str, items: Iterable[str], style: str = "") -> str:
     body = "".join(f"<li>{item}</li>" for item in items)
-    return body and f'<section class="{style}"><h2>{title}</h2><ul>{body}</ul></section>'
+    if not body:
+        return ""
+    return f'<section class="{style}"><h2>{title}</h2><ul>{body}</ul></section>'
 
 
-def _phase(phase: dict[str, object]) -> str:
-    return f"<b>{_text(phase['id'])}</b> {_text(phase['title'])} <small>{_text(phase['notes'])}</small>"
+def _phase(phase: PhaseInfo) -> str:
+    return f"<b>{_text(phase.id)}</b> {_text(phase.title)} <small>{_text(phase.notes)}</small>"
+
+
+def _commit(commit: CommitInfo) -> str:
+    return f"<code>{_text(commit.commit)}</code> {_text(commit.subject)}"
 
 
 class _Axis:
-    def __init__(self, start: datetime, end: datetime) -> None:
-        self.start, self.seconds = start, max((end - start).total_seconds(), 1)
+    """Places moments on the timeline, in per cent of its width."""
+
+    def __init__(self, stretches: list[Stretch]) -> None:
+        self.start = min(stretch.start for stretch in stretches)
+        end = max(stretch.end for stretch in stretches)
+        self.seconds = max((end - self.start).total_seconds(), 1)
 
     def at(self, moment: datetime) -> float:
         return round(100 * (moment - self.start).total_seconds() / self.seconds, 3)
@@ -57,32 +69,49 @@ class _Axis:
         return f'<i class="{stretch.result}" style="{style}" title="{hint}"></i>'
 
     def labels(self) -> str:
-        style = "%H:%M:%S" if self.seconds < 600 else "%H:%M" if self.seconds < 86400 else "%a %H:%M"
-        moments = (self.start + timedelta(seconds=self.seconds * n / 5) for n in range(6))
+        style = "%a %H:%M"
+        if self.seconds < 600:
+            style = "%H:%M:%S"
+        elif self.seconds < 86400:
+            style = "%H:%M"
+        moments = (self.start + timedelta(seconds=self.seconds * fifth / 5) for fifth in range(6))
         return "".join(f"<span>{moment.astimezone():{style}}</span>" for moment in moments)
 
 
-def _timeline(report: Report) -> str:
-    if not report.stretches:
-        return ""
-    start = min(stretch.start for stretch in report.stretches)
-    axis = _Axis(start, max(stretch.end for stretch in report.stretches))
-    lanes: dict[str, str] = {}
-    for stretch in report.stretches:
+def _phase_lanes(summary: Summary, axis: _Axis) -> list[tuple[str, str]]:
+    lanes: dict[str, str] = defaultdict(str)
+    for stretch in summary.stretches:
         if stretch.phase:
-            name = f"{stretch.phase} {stretch.label}"
-            lanes[name] = lanes.get(name, "") + axis.bar(stretch)
-    rows = list(lanes.items())[-_ROWS:]
-    if waits := [stretch for stretch in report.stretches if not stretch.phase][-_ROWS:]:
-        resets = (f'<i class="reset" style="left:{axis.at(w.end)}%"></i>' for w in waits if w.label == "limit")
-        rows.append(("Waiting", "".join([*map(axis.bar, waits), *resets])))
-    used = [(at, min(float(event["used"]), 100)) for at, event in report.night if "used" in event and at >= start]
-    if used:
-        marks = (
-            f'<i class="quota" style="left:{axis.at(at)}%;height:{n}%" title="{n:.0f}%"></i>' for at, n in used[-_ROWS:]
-        )
-        rows.append(("Quota used", "".join(marks)))
-    grid = "".join(f'<div class="name">{_text(name)}</div><div class="lane">{bars}</div>' for name, bars in rows)
+            lanes[f"{stretch.phase} {stretch.label}"] += axis.bar(stretch)
+    return list(lanes.items())[-_ROWS:]
+
+
+def _waiting_lane(summary: Summary, axis: _Axis) -> str:
+    waits = [stretch for stretch in summary.stretches if not stretch.phase][-_ROWS:]
+    marks = [axis.bar(wait) for wait in waits]
+    marks += [f'<i class="reset" style="left:{axis.at(wait.end)}%"></i>' for wait in waits if wait.label == "limit"]
+    return "".join(marks)
+
+
+def _quota_lane(summary: Summary, axis: _Axis) -> str:
+    marks = []
+    for at, line in summary.night:
+        if "used" in line and at >= axis.start:
+            used = min(float(line["used"]), 100)
+            marks.append(f'<i class="quota" style="left:{axis.at(at)}%;height:{used}%" title="{used:.0f}%"></i>')
+    return "".join(marks[-_ROWS:])
+
+
+def _timeline(summary: Summary) -> str:
+    if not summary.stretches:
+        return ""
+    axis = _Axis(summary.stretches)
+    lanes = _phase_lanes(summary, axis)
+    lanes.append(("Waiting", _waiting_lane(summary, axis)))
+    lanes.append(("Quota used", _quota_lane(summary, axis)))
+    grid = "".join(
+        f'<div class="name">{_text(name)}</div><div class="lane">{bars}</div>' for name, bars in lanes if bars
+    )
     key = "".join(f'<span><i class="{kind}"></i>{name}</span>' for kind, name in {**_RESULTS, "reset": "reset"}.items())
     return (
         f'<section><h2>The night</h2><div class="timeline">{grid}<div></div><div class="axis">{axis.labels()}</div>'
@@ -90,24 +119,25 @@ def _timeline(report: Report) -> str:
     )
 
 
-def report_page(report: Report, markdown: str) -> str:
-    task = _text(report.row["task_name"])
+def summary_page(summary: Summary, markdown: str) -> str:
+    task = _text(summary.standing.entry["task_name"])
     figures = {
-        "phases done": progress_text(report.row),
-        "working": span(report.seconds(waiting=False)),
-        "waiting": span(report.seconds(waiting=True)),
-        "tokens": f"{report.tokens:,}" if report.tokens else "—",
-        "commits": len(report.commits),
+        "phases done": summary.standing.progress_text(),
+        "working": span(summary.seconds(waiting=False)),
+        "waiting": span(summary.seconds(waiting=True)),
+        "tokens": f"{summary.tokens:,}" if summary.tokens else "—",
+        "commits": len(summary.commits),
     }
-    journal = "".join(f"{at.astimezone():%a %H:%M:%S}  {_text(describe(e))}\n" for at, e in report.night[-2000:])
     tiles = "".join(f"<span><b>{value}</b>{name}</span>" for name, value in figures.items())
+    latest = summary.night[-2000:]
+    journal = "".join(f"{at.astimezone():%a %H:%M:%S}  {_text(describe(line))}\n" for at, line in latest)
     parts = [
         f'<h1>{task}</h1><p class="figures">{tiles}</p>',
-        _section("Needs you", map(_text, report.needs_you), "alert"),
-        _timeline(report),
-        _section("Failed", map(_phase, report.failed)),
-        _section("Done", map(_phase, report.done)),
-        _section("Commits", (f"<code>{_text(c['commit'])}</code> {_text(c['subject'])}" for c in report.commits)),
+        _section("Needs you", map(_text, summary.needs_you), "alert"),
+        _timeline(summary),
+        _section("Failed", map(_phase, summary.failed)),
+        _section("Done", map(_phase, summary.done)),
+        _section("Commits", map(_commit, summary.commits)),
         f'<section><h2>The plan</h2><div class="plan">{_plan(markdown)}</div></section>',
         f"<details><summary>Journal</summary><pre>{journal}</pre></details>",
     ]

@@ -1,33 +1,37 @@
-"""A journal event as one line."""
+"""A line of the journal, in words."""
 
 from collections import defaultdict
 
 from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.text import brief
-from progressfile.runner.registry.journal import Event
+from progressfile.runner.registry.journal import Line
 from progressfile.runner.system.clock import utc_now
 
-_LINES = {
+# `because` is the line's text after a colon, or nothing if it has none.
+_WORDING = {
     "registered": "registered {text}",
+    "replaced": "a new plan has taken the place of the old one",
     "started": "phase {phase} started: {title}",
     "attempt": "phase {phase}, attempt {number}{resumed}: {title}",
-    "attempt_ended": "phase {phase}: agent {outcome}{text}",
+    "attempt_ended": "phase {phase}: agent {outcome}{because}",
     "done": "phase {phase} done: {title}",
-    "failed": "phase {phase} failed{text}",
-    "check_failed": "phase {phase} refused by its check{text}",
-    "note": "phase {phase} note{text}",
+    "failed": "phase {phase} failed{because}",
+    "check_failed": "phase {phase} refused by its check{because}",
+    "note": "phase {phase} note{because}",
     "lost": "phase {phase} is no longer in the plan",
+    "reworded": 'phase {phase} was reworded from "{text}" to "{title}"',
+    "undone": "phase {phase} was set to {mark} while an agent worked; put back",
     "reopened": "phase {phase} had ended, but the plan has it open again",
     "retried": "phase {phase} reopened",
     "added": "phase {phase} added: {title}",
     "waiting": "waiting until {until} ({reason})",
     "woke": "woke up",
-    "commit": "commit {commit}{text}",
-    "paused": "paused{reason}{text}",
+    "commit": "commit {commit}{because}",
+    "paused": "paused{in_brackets}{because}",
     "finished": "plan finished",
     "run_started": "run started{survivors}",
     "restarted": "run found dead; starting it again",
-    "notify_failed": "notification failed{text}",
+    "notify_failed": "notification failed{because}",
 }
 _OUTCOMES = {
     "ended": "ended its turn",
@@ -40,21 +44,23 @@ _OUTCOMES = {
 }
 
 
-def describe(event: Event) -> str:
-    kind, at = str(event["event"]), instant(event["at"]) or utc_now()
-    facts: dict[str, object] = defaultdict(str, event)
+def describe(line: Line) -> str:
+    facts: dict[str, object] = defaultdict(str, line)
     facts["outcome"] = _OUTCOMES.get(str(facts["outcome"]), facts["outcome"])
-    facts["resumed"] = facts["resumed"] and ", resumed"
-    facts["survivors"] = facts["survivors"] and ", after ending the agent that a killed run left"
+    if facts["resumed"]:
+        facts["resumed"] = ", resumed"
+    if facts["survivors"]:
+        facts["survivors"] = ", after ending the agent that a killed run left"
+    if facts["reason"]:
+        facts["in_brackets"] = f" ({facts['reason']})"
+    if facts["text"]:
+        facts["because"] = f": {facts['text']}"
     if until := instant(facts["until"]):
-        facts["until"] = when(until, at)
-    if kind == "paused":
-        facts["reason"] = facts["reason"] and f" ({facts['reason']})"
-    if kind != "registered":
-        facts["text"] = facts["text"] and f": {facts['text']}"
-    text = _LINES.get(kind, "{event}").format_map(facts)
-    return brief(text, 400)
+        facts["until"] = when(until, instant(line["at"]) or utc_now())
+    wording = _WORDING.get(str(line["event"]), "{event}")
+    return brief(wording.format_map(facts), 400)
 
 
-def event_line(event: Event, style: str = "%H:%M:%S") -> str:
-    return f"{(instant(event['at']) or utc_now()).astimezone():{style}} {describe(event)}"
+def timed_line(line: Line, style: str = "%H:%M:%S") -> str:
+    at = instant(line["at"]) or utc_now()
+    return f"{at.astimezone():{style}} {describe(line)}"

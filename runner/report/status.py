@@ -1,91 +1,113 @@
-"""Where each registered plan stands."""
+"""Where a registered plan stands."""
 
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Status
-from progressfile.parsers.plan.parse import require_phases
 from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.quota import FIVE_HOUR, Window
+from progressfile.runner.core.settings import Settings
+from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
-from progressfile.runner.registry.entry_file import label_of, plan_of
-from progressfile.runner.registry.plan_file import blame, overlay, read_plan
-from progressfile.runner.registry.record_file import load_record
-from progressfile.runner.registry.run_lock import run_is_alive
-from progressfile.runner.registry.window_file import MAIN, describe
+from progressfile.runner.operations.advance import settled
+from progressfile.runner.operations.answers import PhaseInfo, describe_phase
+from progressfile.runner.registry.entry_file import Registry, directory_of, label_of
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import Transaction, look
 
-Row = dict[str, Any]
 _OVERDUE_AFTER = timedelta(minutes=2)
-_KINDS = {FIVE_HOUR: "5-hour window", "seven_day": "weekly limit", "undated": "limit with no reset given"}
+_LIMIT_NAMES = {FIVE_HOUR: "5-hour window", "seven_day": "weekly limit", "undated": "limit with no reset given"}
 
 
-def standing(session: str, entry: Entry, now: datetime) -> Row:
-    """One broken plan gets an `error`, and hides no other."""
-    row: Row = {"id": session, **entry, "session_label": label_of(entry), "counts": None, "phase": None}
-    row["run_alive"] = False
-    path = plan_of(entry)
-    try:
-        record = load_record(path)
-        row["run_alive"] = run_is_alive(path, record)
-        _, plan = read_plan(path, entry.get("section"), entry.get("by"))
-        overlay(plan, record)
-        with blame(path):
-            require_phases(plan)
-    except (UserError, OSError) as error:
-        row["error"] = str(error)
-    else:
-        for ticked in filter(record.is_unchecked_tick, plan.phases):
-            ticked.status = Status.IN_PROGRESS
-        row["counts"] = plan.counts()
-        first = (p for status in (Status.IN_PROGRESS, Status.PENDING) for p in plan.phases if p.status is status)
-        if phase := next(first, None):
-            row["phase"] = {"id": phase.id, "title": phase.title, "status": phase.status, "line": phase.line}
+class Standing(NamedTuple):
+    entry_id: str
+    entry: Entry
+    wake: datetime | None
+    overdue: bool
+    run_alive: bool
+    counts: dict[str, int] | None = None
+    phase: PhaseInfo | None = None  # the one in progress, or else the first that is pending
+    error: str = ""
+
+    @property
+    def run_is_missing(self) -> bool:
+        return self.entry["status"] == "active" and bool(self.entry.get("mode")) and not self.run_alive
+
+    def as_json(self) -> dict[str, Any]:
+        data = {"id": self.entry_id, **self.entry, "session_label": label_of(self.entry)}
+        data |= {"counts": self.counts, "phase": None, "run_alive": self.run_alive, "overdue": self.overdue}
+        if phase := self.phase:
+            data["phase"] = {"id": phase.id, "title": phase.title, "status": phase.status, "line": phase.line}
+        if self.error:
+            data["error"] = self.error
+        return data
+
+    def progress_text(self) -> str:
+        if not self.counts:
+            return "?"
+        text = f"{self.counts['done']}/{sum(self.counts.values())}"
+        if self.counts["failed"]:
+            text += f", {self.counts['failed']} failed"
+        return text
+
+    def phase_text(self) -> str:
+        if self.error:
+            return brief(self.error, 300)
+        if self.phase:
+            return brief(f"{self.phase.id}: {self.phase.title}", 80)
+        return "—"
+
+    def state_text(self) -> str:
+        if self.entry["status"] != "active" and (reason := self.entry.get("reason")):
+            return f"{self.entry['status']} ({reason})"
+        if self.run_is_missing:
+            return "run not alive"
+        if self.entry["status"] == "active" and self.run_alive:
+            return "run alive"
+        return self.entry["status"]
+
+    def wake_text(self, now: datetime) -> str:
+        if not self.wake:
+            return "—"
+        if self.overdue:
+            return f"overdue: {when(self.wake, now)}"
+        return when(self.wake, now)
+
+
+def standing(transaction: Transaction) -> Standing:
+    """A broken plan gets an `error`, so that it hides no other."""
+    entry = transaction.entry.copy()
     wake = instant(entry.get("next_wake_at")) if entry["status"] == "active" else None
-    row["overdue"] = wake is not None and now - wake > _OVERDUE_AFTER
-    return row
+    overdue = wake is not None and transaction.now - wake > _OVERDUE_AFTER
+    try:
+        state = settled(transaction)
+    except (UserError, OSError) as error:
+        return Standing(transaction.entry_id, entry, wake, overdue, transaction.run_is_alive, error=str(error))
+    phase = _current_phase(state)
+    return Standing(transaction.entry_id, entry, wake, overdue, transaction.run_is_alive, state.counts(), phase)
 
 
-def progress_text(row: Row) -> str:
-    counts = row["counts"]
-    if not counts:
-        return "?"
-    return f"{counts['done']}/{sum(counts.values())}" + (f", {counts['failed']} failed" if counts["failed"] else "")
+def standing_of(entry_id: str, registry: Registry, now: datetime) -> Standing:
+    target = Target(directory_of(registry.entries[entry_id]), Settings(), entry_id)
+    return standing(look(target, now, registry))
 
 
-def phase_text(row: Row) -> str:
-    if row.get("error"):
-        return brief(row["error"], 300)
-    return brief(f"{row['phase']['id']}: {row['phase']['title']}", 80) if row["phase"] else "—"
-
-
-def state_text(row: Row) -> str:
-    if row["status"] != "active":
-        return str(row["status"]) + (f" ({row['reason']})" if row.get("reason") else "")
-    if row["run_alive"]:
-        return "run alive"
-    return "run not alive" if row.get("mode") else "active"
-
-
-def wake_text(row: Row, now: datetime) -> str:
-    wake = instant(row.get("next_wake_at")) if row["status"] == "active" else None
-    return "—" if not wake else f"overdue: {when(wake, now)}" if row["overdue"] else when(wake, now)
-
-
-def window_json(window: Window, now: datetime) -> dict[str, Any]:
-    """An expired value is unknown."""
-    live = {key: limit for key, limit in window.items() if limit.reset > now}
-    main = live.get(MAIN)
-    return describe(live) | {"known": bool(main and not main.guessed), "used": main and main.used}
+def _current_phase(state: State) -> PhaseInfo | None:
+    phases = state.having(Status.IN_PROGRESS) or state.having(Status.PENDING)
+    return describe_phase(state, phases[0]) if phases else None
 
 
 def window_lines(window: Window, now: datetime) -> list[str]:
     lines = []
     for (agent, kind), limit in sorted(window.items()):
-        if limit.reset > now:
-            name = _KINDS.get(kind, kind.replace("seven_day_", "weekly limit for "))
-            used = "" if limit.used is None else f", {limit.used:.0f}% used"
-            source = f"a guess: {limit.source}" if limit.guessed else limit.source
-            lines.append(f"{agent.title()} {name}: resets {when(limit.reset, now)}{used} ({source})")
+        if limit.reset <= now:
+            continue
+        name = _LIMIT_NAMES.get(kind, kind.replace("seven_day_", "weekly limit for "))
+        line = f"{agent.title()} {name}: resets {when(limit.reset, now)}"
+        if limit.used is not None:
+            line += f", {limit.used:.0f}% used"
+        source = f"a guess: {limit.source}" if limit.guessed else limit.source
+        lines.append(f"{line} ({source})")
     return lines or ["Reset: unknown; tell it with `progress window set TIME`"]

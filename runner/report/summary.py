@@ -1,103 +1,147 @@
-"""The morning summary."""
+"""`progress report`: what the last night has brought."""
 
 from datetime import datetime
+from itertools import takewhile
 from typing import Any, NamedTuple
 
-from progressfile.parsers.errors import UserError
+from msgspec import Struct
+
 from progressfile.parsers.plan.model import Status
-from progressfile.runner.core.checks import unapproved
 from progressfile.runner.core.instants import clock_time, iso, span
+from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief, count
-from progressfile.runner.job import Job
-from progressfile.runner.operations.answers import describe_phase
+from progressfile.runner.operations.answers import PhaseInfo, describe_phase
 from progressfile.runner.registry import journal
-from progressfile.runner.report.status import Row, progress_text, standing
+from progressfile.runner.registry.transaction import Transaction
+from progressfile.runner.report.status import Standing, standing
 from progressfile.runner.report.timeline import Dated, Stretch, last_night, stretches
 
 _SHOWN = 30
 
 
-class Report(NamedTuple):
-    row: Row
+class CommitInfo(Struct):
+    commit: str
+    subject: str
+
+
+class Summary(NamedTuple):
+    standing: Standing
     night: list[Dated]
     stretches: list[Stretch]
-    done: list[dict[str, Any]]
-    failed: list[dict[str, Any]]
+    done: list[PhaseInfo]
+    failed: list[PhaseInfo]
     needs_you: list[str]
 
     def seconds(self, *, waiting: bool) -> float:
-        return sum((s.end - s.start).total_seconds() for s in self.stretches if (s.result == "wait") == waiting)
+        chosen = [stretch for stretch in self.stretches if (stretch.result == "wait") == waiting]
+        return sum((stretch.end - stretch.start).total_seconds() for stretch in chosen)
 
     @property
     def tokens(self) -> int:
-        return sum(event.get("tokens", 0) for _, event in self.night)
+        return sum(line.get("tokens", 0) for _, line in self.night)
 
     @property
-    def commits(self) -> list[dict[str, str]]:
-        return [{"commit": e["commit"], "subject": e.get("text", "")} for _, e in self.night if "commit" in e]
+    def commits(self) -> list[CommitInfo]:
+        return [CommitInfo(line["commit"], line.get("text", "")) for _, line in self.night if "commit" in line]
 
     def as_json(self) -> dict[str, Any]:
         return {
-            **{key: self.row[key] for key in ("id", "task_name", "status", "counts")},
+            "id": self.standing.entry_id,
+            "task_name": self.standing.entry["task_name"],
+            "status": self.standing.entry["status"],
+            "counts": self.standing.counts,
             "from": iso(self.night[0][0]) if self.night else None,
             "to": iso(self.night[-1][0]) if self.night else None,
-            **{"done": self.done, "failed": self.failed, "needs_you": self.needs_you},
+            "done": self.done,
+            "failed": self.failed,
+            "needs_you": self.needs_you,
             "working_seconds": round(self.seconds(waiting=False)),
             "waiting_seconds": round(self.seconds(waiting=True)),
-            **{"tokens": self.tokens, "commits": self.commits},
+            "tokens": self.tokens,
+            "commits": self.commits,
         }
 
 
-def build_report(job: Job, since: datetime | None = None) -> Report:
-    row = standing(job.session or "", job.entry, job.now)
-    night = last_night(journal.newest_first(job.path), since)
-    # The plan says what is done; the journal only says when.
-    ended = {event.get("phase") for _, event in night if event["event"] == "done"}
-    phases = [] if row.get("error") else job.plan.phases
-    done = [describe_phase(phase) for phase in phases if phase.done and phase.id in ended]
-    failed = [describe_phase(phase) for phase in phases if phase.status is Status.FAILED]
-    return Report(row, night, stretches(night, job.now), done, failed, _needs_you(job, row, night))
+def build_summary(transaction: Transaction, since: datetime | None = None) -> Summary:
+    now_standing = standing(transaction)
+    # What came before a new plan took this path is not this plan's night.
+    own_lines = takewhile(lambda line: line["event"] != "replaced", journal.newest_first(transaction.path))
+    night = last_night(own_lines, since)
+    timeline = stretches(night, transaction.now)
+    if now_standing.error:
+        return Summary(now_standing, night, timeline, [], [], [now_standing.error])
+    state = transaction.state
+    failed = [describe_phase(state, phase) for phase in state.having(Status.FAILED)]
+    needs_you = _entry_needs(now_standing) + _plan_needs(state, night)
+    return Summary(now_standing, night, timeline, _done_in(night, state), failed, needs_you)
 
 
-def _needs_you(job: Job, row: Row, night: list[Dated]) -> list[str]:
-    if row.get("error"):
-        return [row["error"]]
+def _done_in(night: list[Dated], state: State) -> list[PhaseInfo]:
+    # The plan says what is done, and the journal only says when. Version 1 journals have ids, not identities.
+    ended = {line.get("identity") or line.get("phase") for _, line in night if line["event"] == "done"}
+    phases = [phase for phase in state.having(Status.DONE) if state.identity(phase) in ended or phase.id in ended]
+    return [describe_phase(state, phase) for phase in phases]
+
+
+def _entry_needs(standing: Standing) -> list[str]:
+    entry = standing.entry
     needs = []
-    if row["counts"]["failed"]:
-        needs.append(f"{count(row['counts']['failed'], 'failed phase')}: mend the cause, then `progress retry`")
-    if row["status"] == "paused" and row.get("reason") != "failed":
-        needs.append(f"paused ({row.get('detail') or row.get('reason') or 'by you'}); `progress resume` goes on")
-    if row["status"] == "active" and row.get("mode") and not row["run_alive"]:
-        needs.append(f"the run is not alive; `progress {'run' if row['mode'] == 'run' else 'resume'}` goes on")
-    elif row["overdue"]:
+    if standing.counts and standing.counts["failed"]:
+        needs.append(f"{count(standing.counts['failed'], 'failed phase')}: mend the cause, then `progress retry`")
+    if entry["status"] == "paused" and entry.get("reason") != "failed":
+        cause = entry.get("detail") or entry.get("reason") or "by you"
+        needs.append(f"paused ({cause}); `progress resume` goes on")
+    if standing.run_is_missing:
+        command = "run" if entry.get("mode") == "run" else "resume"
+        needs.append(f"the run is not alive; `progress {command}` goes on")
+    elif standing.overdue:
         needs.append("the wake-up is overdue; see whether the chat is closed or shows a dialog")
-    lost = {str(event.get("phase")) for _, event in night if event["event"] == "lost"} - job.plan.by_id.keys()
-    if lost:
-        needs.append(f"phase {', '.join(sorted(lost)[:5])} went from the plan before it was done; see `progress log`")
-    if row["status"] == "done" and (left := job.plan.left_out()):
-        items = count(len(left), "open item")
-        needs.append(f"{items} not read as work, from line {left[0].line}; see `progress check`")
-    try:
-        if waiting := unapproved(job.plan, job.approval):
-            needs.append(f"{count(len(waiting), 'check')} not approved; read them with `progress trust`")
-    except UserError as error:
-        needs.append(str(error))
     return needs
 
 
-def report_text(report: Report, now: datetime, *, advice: bool = True) -> str:
-    row, night = report.row, report.night
-    period = f" ({clock_time(night[0][0], now)} to {clock_time(night[-1][0], now)})" if night else ""
-    sections = {
-        "Done": [f"{phase['id']}: {phase['title']}" for phase in report.done],
-        "Failed": [f"{p['id']}: {p['title']} — {p['notes'][-300:] or 'no reason given'}" for p in report.failed],
-        "Commits": [f"{commit['commit']} {commit['subject']}" for commit in report.commits],
-        "Needs you": report.needs_you if advice else [],
-    }
-    lines = [f"{brief(row['task_name'], 80)}: {progress_text(row)}{period}"]
-    for name, items in sections.items():
-        more = [f"  and {len(items) - _SHOWN} more"] if len(items) > _SHOWN else []
-        lines += [f"{name}:", *(f"  {brief(item, 500)}" for item in items[:_SHOWN]), *more] if items else []
-    tokens = f", {report.tokens:,} tokens" if report.tokens else ""
-    working, waiting = (span(report.seconds(waiting=waiting)) for waiting in (False, True))
-    return "\n".join([*lines, f"Worked {working}, waited {waiting}{tokens}."])
+def _plan_needs(state: State, night: list[Dated]) -> list[str]:
+    needs = []
+    lost = {str(line.get("phase")) for _, line in night if line["event"] == "lost" and _is_gone(state, line)}
+    if lost:
+        needs.append(f"phase {', '.join(sorted(lost)[:5])} went from the plan before it was done; see `progress log`")
+    if state.entry["status"] == "done" and (left_out := state.plan.left_out()):
+        items = count(len(left_out), "open item")
+        needs.append(f"{items} not read as work, from line {left_out[0].line}; see `progress check`")
+    if unapproved := state.unapproved():
+        needs.append(f"{count(len(unapproved), 'check')} not approved; read them with `progress trust`")
+    return needs
+
+
+def _is_gone(state: State, line: journal.Line) -> bool:
+    if "identity" in line:
+        return state.phase(str(line["identity"])) is None
+    return line.get("phase") not in state.plan.by_id
+
+
+def summary_text(summary: Summary, now: datetime, *, advice: bool = True) -> str:
+    heading = f"{brief(summary.standing.entry['task_name'], 80)}: {summary.standing.progress_text()}"
+    if night := summary.night:
+        heading += f" ({clock_time(night[0][0], now)} to {clock_time(night[-1][0], now)})"
+    lines = [heading]
+    lines += _section("Done", [f"{phase.id}: {phase.title}" for phase in summary.done])
+    lines += _section("Failed", [_failure(phase) for phase in summary.failed])
+    lines += _section("Commits", [f"{commit.commit} {commit.subject}" for commit in summary.commits])
+    if advice:
+        lines += _section("Needs you", summary.needs_you)
+    costs = f"Worked {span(summary.seconds(waiting=False))}, waited {span(summary.seconds(waiting=True))}"
+    if summary.tokens:
+        costs += f", {summary.tokens:,} tokens"
+    return "\n".join([*lines, f"{costs}."])
+
+
+def _failure(phase: PhaseInfo) -> str:
+    return f"{phase.id}: {phase.title} — {phase.notes[-300:] or 'no reason given'}"
+
+
+def _section(name: str, items: list[str]) -> list[str]:
+    if not items:
+        return []
+    lines = [f"{name}:", *(f"  {brief(item, 500)}" for item in items[:_SHOWN])]
+    if len(items) > _SHOWN:
+        lines.append(f"  and {len(items) - _SHOWN} more")
+    return lines

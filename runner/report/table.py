@@ -1,4 +1,4 @@
-"""The overview as a table."""
+"""Every plan's standing, as a table."""
 
 from datetime import datetime
 
@@ -7,25 +7,39 @@ from rich.table import Table
 from rich.text import Text
 
 from progressfile.runner.core.text import brief
-from progressfile.runner.report.status import Row, phase_text, progress_text, state_text, wake_text
+from progressfile.runner.registry.entry_file import label_of
+from progressfile.runner.report.status import Standing
 
 
 def console() -> Console:
     return Console(markup=False, emoji=False, highlight=False)
 
 
-def overview(rows: list[Row], footer: list[str], now: datetime) -> RenderableType:
+def overview(standings: list[Standing], footer: list[str], now: datetime) -> RenderableType:
+    if not standings:
+        return Group(Text("No plan to show. Finished ones need --all."), *map(Text, footer))
     table = Table(box=None, pad_edge=False, header_style="bold")
     for name in ("Task", "Done", "Phase", "State", "Wake-up"):
         table.add_column(name, overflow="fold")
-    for row in rows:
-        needs_you = row["overdue"] or row.get("error") or row.get("reason") or state_text(row) == "run not alive"
-        table.add_row(
-            Text.assemble(brief(row["task_name"], 60), (f"\n{brief(row['session_label'], 40)}\n{row['id']}", "dim")),
-            Text(progress_text(row)),
-            Text("unreadable: see below" if row.get("error") else phase_text(row)),
-            Text(state_text(row), "red" if needs_you else "green" if row["run_alive"] else ""),
-            Text(wake_text(row, now), "red" if row["overdue"] else ""),
-        )
-    errors = [Text(phase_text(row), "red") for row in rows if row.get("error")]
-    return Group(table if rows else Text("No plan to show. Finished ones need --all."), *errors, *map(Text, footer))
+    for standing in standings:
+        table.add_row(*_cells(standing, now))
+    errors = [Text(standing.phase_text(), "red") for standing in standings if standing.error]
+    return Group(table, *errors, *map(Text, footer))
+
+
+def _cells(standing: Standing, now: datetime) -> list[Text]:
+    task = Text(brief(standing.entry["task_name"], 60))
+    task.append(f"\n{brief(label_of(standing.entry), 40)}\n{standing.entry_id}", "dim")
+    return [
+        task,
+        Text(standing.progress_text()),
+        Text("unreadable: see below" if standing.error else standing.phase_text()),
+        Text(standing.state_text(), _colour(standing)),
+        Text(standing.wake_text(now), "red" if standing.overdue else ""),
+    ]
+
+
+def _colour(standing: Standing) -> str:
+    if standing.overdue or standing.error or standing.entry.get("reason") or standing.run_is_missing:
+        return "red"
+    return "green" if standing.run_alive else ""

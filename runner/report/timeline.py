@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from progressfile.runner.core.instants import instant
-from progressfile.runner.registry.journal import Event
+from progressfile.runner.registry.journal import Line
 
 # A gap this long between events, not counting a planned wait, separates one night's work from the one before.
 _LONGEST_GAP = timedelta(hours=8)
 # The events that end a wait, and those that end the work on every phase.
 _ENDS_WAIT = ("waiting", "woke", "started", "attempt", "paused", "removed", "interrupted")
 _ENDS_ALL_WORK = ("waiting", "paused", "finished", "interrupted", "removed", "restarted", "run_started")
-Dated = tuple[datetime, Event]
+Dated = tuple[datetime, Line]
 
 
 class Stretch(NamedTuple):
@@ -25,7 +25,7 @@ class Stretch(NamedTuple):
     result: str  # done, failed, retry, cut or wait
 
 
-def last_night(newest_first: Iterable[Event], since: datetime | None) -> list[Dated]:
+def last_night(newest_first: Iterable[Line], since: datetime | None) -> list[Dated]:
     """The events from `since` on or, without it, those after the last long gap. Oldest first."""
     events: list[Dated] = []
     for event in newest_first:
@@ -45,12 +45,12 @@ def last_night(newest_first: Iterable[Event], since: datetime | None) -> list[Da
     return events
 
 
-def _planned_end(at: datetime, event: Event) -> datetime:
+def _planned_end(at: datetime, event: Line) -> datetime:
     """When the wait that this event begins should end. Any other event ends at once."""
     return instant(event.get("until")) or at
 
 
-def _result(event: Event) -> str:
+def _result(event: Line) -> str:
     """What the event says about how the latest work on its phase ended, if anything."""
     if event["event"] in ("done", "failed"):
         return str(event["event"])

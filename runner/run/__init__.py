@@ -1,1 +1,1 @@
-"""`progress run`: the headless driver, and what keeps it alive."""
+"""`progress run`: the headless loop, and what keeps it alive."""

@@ -1,23 +1,22 @@
-"""Runs that outlive their terminal: saving, starting and, as `python -m`, being one."""
+"""Runs that outlive their terminal: saving one, starting it and, as `python -m`, being it."""
 
 import os
 import subprocess
 import sys
 import time
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core.entry import Entry
+from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.text import brief
-from progressfile.runner.job import Job, Target
 from progressfile.runner.registry.atomic_write import explain, make_folder
 from progressfile.runner.registry.entry_file import directory_of, plan_of, token_of
 from progressfile.runner.registry.paths import home, plan_folder
 from progressfile.runner.registry.record_file import load_record
-from progressfile.runner.registry.run_file import load_run, save_run
-from progressfile.runner.run.options import Options
+from progressfile.runner.registry.run_file import SavedRun, run_file
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.system.platform import own_session, print_utf8
 
 # What a restart needs to find the same tools and the same login. None of these is a secret.
@@ -29,38 +28,58 @@ _START_SECONDS = 30
 _GONE = "this run's options are gone; start it again with `progress run --detach`"
 
 
-def save(job: Job, options: Options) -> None:
+def save(transaction: Transaction, settings: Settings) -> None:
     env = {name: os.environ[name] for name in _SAVED_VARIABLES if name in os.environ}
-    saved = {"token": token_of(job.entry), "cwd": str(job.directory), "env": env, "options": asdict(options)}
-    save_run(job.batch, job.session or "", saved)
-    job.entry["mode"] = "detached"
+    saved = SavedRun(token_of(transaction.entry), str(transaction.directory), env, settings)
+    run_file(transaction.entry_id).save(transaction.batch, saved)
+    transaction.entry["mode"] = "detached"
 
 
-def saved_for(session: str, entry: Entry) -> dict[str, Any] | None:
+def saved_for(entry_id: str, entry: Entry) -> SavedRun | None:
     """The registry is within an agent's reach, so it must agree with what a person started."""
-    saved = load_run(session) if entry.get("mode") == "detached" else None
-    agrees = saved and (saved.get("token"), saved.get("cwd")) == (token_of(entry), str(directory_of(entry)))
+    if entry.get("mode") != "detached":
+        return None
+    saved = run_file(entry_id).value
+    agrees = saved.token == token_of(entry) and saved.cwd == str(directory_of(entry))
     return saved if agrees else None
+
+
+def target_of(entry_id: str, saved: SavedRun) -> Target:
+    return Target(Path(saved.cwd), saved.settings, entry_id, saved.token)
 
 
 def output_path(plan: Path) -> Path:
     return plan_folder(plan) / "run.log"
 
 
-def start(session: str, entry: Entry) -> None:
+def start(entry_id: str, entry: Entry) -> None:
     """Returns once the run holds its lock, or has already finished."""
-    plan, saved = plan_of(entry), saved_for(session, entry)
+    saved = saved_for(entry_id, entry)
     if not saved:
         raise UserError(_GONE)
-    log, before = output_path(plan), load_record(plan).run_pid
+    plan = plan_of(entry)
+    log = output_path(plan)
+    pid_before = load_record(plan).run_pid
+    process = _spawn(entry_id, saved, log)
+    deadline = time.monotonic() + _START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        if load_record(plan).run_pid not in (0, pid_before):
+            return
+        time.sleep(0.02)
+    if process.returncode not in (0, 3):
+        process.kill()
+        last_words = brief(log.read_text("utf-8", "replace")[-400:], 400)
+        raise UserError(f"the run did not start: {last_words}", file=log)
+
+
+def _spawn(entry_id: str, saved: SavedRun, log: Path) -> subprocess.Popen[bytes]:
     make_folder(log.parent)
-    env = {**os.environ, **saved["env"], "PROGRESS_HOME": str(home())}
     try:
         with open(log, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as output:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.background", session],
-                cwd=saved["cwd"],
-                env=env,
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.background", entry_id],
+                cwd=saved.cwd,
+                env={**os.environ, **saved.env, "PROGRESS_HOME": str(home())},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -68,26 +87,17 @@ def start(session: str, entry: Entry) -> None:
             )
     except OSError as error:
         raise explain(error, doing="the run did not start: ") from None
-    deadline = time.monotonic() + _START_SECONDS
-    while process.poll() is None and time.monotonic() < deadline:
-        if load_record(plan).run_pid not in (0, before):
-            return
-        time.sleep(0.02)
-    if process.returncode not in (0, 3):
-        process.kill()
-        raise UserError(f"the run did not start: {brief(log.read_text('utf-8', 'replace')[-400:], 400)}", file=log)
 
 
-def _main(session: str) -> int:
-    from progressfile.runner.run.start import run_to_end
+def _main(entry_id: str) -> int:
+    from progressfile.runner.run.start import run_to_end  # `tick` and `resume` do without the loop
 
     print_utf8()
     try:
-        saved = load_run(session)
-        if not saved:
+        file = run_file(entry_id)
+        if not file.exists:
             raise UserError(_GONE)
-        target = Target(Path(saved["cwd"]), session, saved["token"])
-        return run_to_end(target, Options(**saved["options"]), "progress resume")
+        return run_to_end(target_of(entry_id, file.value), "progress resume")
     except UserError as error:
         print(error, file=sys.stderr)
         return 1

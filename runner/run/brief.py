@@ -3,35 +3,58 @@
 from pathlib import Path
 
 from progressfile.parsers.plan import excerpt
-from progressfile.parsers.plan.model import Phase, Plan, Status
+from progressfile.parsers.plan.model import Phase, Status
+from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
 from progressfile.runner.operations.wording import latest
 
+_HOW_TO_END = (
+    "Record what the next agent must know with `progress note 'text'`. If the phase cannot be done, run "
+    "`progress fail --note 'why'`. When it is finished, run `progress done` and end your turn."
+)
 
-def write_brief(plan: Plan, path: Path, phase: Phase, checks: list[str], setback: str, *, resuming: bool) -> str:
+
+def write_brief(state: State, path: Path, phase: Phase, *, resuming: bool) -> str:
     task = f"Phase {phase.id}: {phase.title[:2000]}"
-    parts = [f"You were interrupted. Go on with your work on this phase.\n{task}"]
-    if not resuming:
-        parts = [
-            "You are doing one phase of a plan, unattended: nobody can answer questions. "
-            f"The plan is {path}; `progress show --raw` prints it. Leave its status marks to `progress`.",
-            excerpt.goal(plan),
-            " > ".join(excerpt.headings(plan, phase)),
-            excerpt.prose(plan, phase),
-            _earlier(plan, phase),
-            f"Your phase, and no other:\n{task}\n{excerpt.body(plan, phase)}".rstrip(),
-            phase.notes and f"Its notes so far: {latest(phase.notes, 1500)}",
-        ]
-    parts += [
-        setback and f"The last attempt did not finish it: {setback}",
-        "".join(f"It counts as done only if this exits 0: `{check}`\n" for check in checks).rstrip(),
-        "Record what the next agent must know with `progress note 'text'`. If the phase cannot be done, run "
-        "`progress fail --note 'why'`. When it is finished, run `progress done` and end your turn.",
-    ]
+    if resuming:
+        parts = [f"You were interrupted. Go on with your work on this phase.\n{task}"]
+    else:
+        parts = _introduction(state, path, phase, task)
+    if setback := state.of_phase(phase).setback:
+        parts.append(f"The last attempt did not finish it: {setback}")
+    parts.append("\n".join(f"It counts as done only if this exits 0: `{check}`" for check in state.checks(phase)))
+    parts.append(_HOW_TO_END)
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _earlier(plan: Plan, phase: Phase) -> str:
-    ended = [p for p in plan.phases if p is not phase and (p.status is Status.FAILED or (p.done and p.notes))]
-    lines = [f"- {p.id} {brief(p.title, 80)} ({p.status}): {latest(p.notes, 300)}" for p in ended[-5:]]
-    return "\n".join(["Latest notes from other phases:", *lines]) if lines else ""
+def _introduction(state: State, path: Path, phase: Phase, task: str) -> list[str]:
+    plan = state.plan
+    parts = [
+        "You are doing one phase of a plan, unattended: nobody can answer questions. "
+        f"The plan is {path}; `progress show --raw` prints it. Leave its status marks to `progress`.",
+        excerpt.goal(plan),
+        " > ".join(excerpt.headings(plan, phase)),
+        excerpt.prose(plan, phase),
+        _notes_of_others(state),
+        f"Your phase, and no other:\n{task}\n{excerpt.body(plan, phase)}".rstrip(),
+    ]
+    if notes := state.notes(phase):
+        parts.append(f"Its notes so far: {latest(notes, 1500)}")
+    if state.of_phase(phase).ticked_early:
+        parts.append(
+            "It was ticked while another phase's agent worked, so it may be done already. "
+            "Look first, and do only what is missing."
+        )
+    return parts
+
+
+def _notes_of_others(state: State) -> str:
+    ended = state.having(Status.DONE, Status.FAILED)
+    worth_telling = [phase for phase in ended if state.status(phase) is Status.FAILED or state.notes(phase)]
+    if not worth_telling:
+        return ""
+    lines = ["Latest notes from other phases:"]
+    for phase in worth_telling[-5:]:
+        notes = latest(state.notes(phase), 300)
+        lines.append(f"- {phase.id} {brief(phase.title, 80)} ({state.status(phase)}): {notes}")
+    return "\n".join(lines)

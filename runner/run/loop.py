@@ -1,276 +1,249 @@
-"""The headless loop: ask the decision, then work, wait or stop."""
+"""The loop of a run: step the machine, perform the effect that it asks for, and hand it the event that follows."""
 
 import os
-import shutil
-import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
-from pathlib import Path
+from signal import SIGINT
 from typing import TypeVar
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner import moves
-from progressfile.runner.core.decide import Stop, Wait, Work
+from progressfile.runner.core import events
+from progressfile.runner.core.effects import Commit, Effect, RunChecks, Stop, Wait, Work
 from progressfile.runner.core.endings import Kind, Outcome
-from progressfile.runner.core.entry import set_status
-from progressfile.runner.core.instants import instant, when
-from progressfile.runner.core.quota import current
-from progressfile.runner.job import Job, Target, look, transact
-from progressfile.runner.operations import answers
+from progressfile.runner.core.instants import when
+from progressfile.runner.core.state import State
+from progressfile.runner.core.transitions import PauseReason
+from progressfile.runner.operations.advance import advance
+from progressfile.runner.operations.answers import StopAnswer, describe_stop
 from progressfile.runner.operations.wording import stop_reason
-from progressfile.runner.registry import inbox as reports
+from progressfile.runner.registry import inbox
 from progressfile.runner.registry.atomic_write import explain
-from progressfile.runner.registry.entry_file import registry_path
-from progressfile.runner.registry.record_file import record_path
-from progressfile.runner.registry.run_lock import end_survivors, owning, tree_name
+from progressfile.runner.registry.backoff_file import backoff_path
+from progressfile.runner.registry.entry_file import Registry, registry_path
+from progressfile.runner.registry.json_files import stamp
+from progressfile.runner.registry.paths import record_path
+from progressfile.runner.registry.run_lock import end_survivors, owning, process_tag
+from progressfile.runner.registry.target import Target, locate
+from progressfile.runner.registry.transaction import Transaction, look, transact
 from progressfile.runner.registry.window_file import window_path
-from progressfile.runner.run import books
-from progressfile.runner.run.attempt import Attempt, Watcher, launcher_folder, supervise
-from progressfile.runner.run.display import View
+from progressfile.runner.run.attempt import Supervisor, supervise
+from progressfile.runner.run.display import Display
+from progressfile.runner.run.launch import Launch, install_launcher, new_inbox_path, prepare_launch
 from progressfile.runner.run.notify import notify
-from progressfile.runner.run.options import Options
-from progressfile.runner.system.check_runner import Verdict, run_check
+from progressfile.runner.system.check_runner import run_checks
 from progressfile.runner.system.clock import Clock
-from progressfile.runner.system.platform import launcher
 from progressfile.runner.system.processes import Interrupted, started_at
 from progressfile.runner.workspace import commits
 
 T = TypeVar("T")
-LONG_WAIT = timedelta(hours=6)
-Supervisor = Callable[[Attempt, Options, Clock, Watcher], Outcome]
+_TRIES = 3
 
 
 class _Unwanted(Exception):
-    """The entry was paused or removed during a check. The claim stays, so the check will run again."""
+    """The entry was paused or removed during a check. The stage stays, so the check will run again."""
 
 
-def _stamp(*paths: Path) -> list[object]:
-    """Changes whenever one of the files does."""
-    stamps: list[object] = []
-    for path in paths:
-        with suppress(OSError):
-            facts = path.stat()
-            stamps.append((facts.st_ino, facts.st_mtime_ns, facts.st_size))
-    return stamps
-
-
-class Driver:
-    def __init__(
-        self, target: Target, options: Options, view: View, clock: Clock, supervisor: Supervisor = supervise
-    ) -> None:
-        """`target` names the entry by session and token, so that a replaced task ends the run."""
-        self.options, self.view, self.clock, self.supervisor = options, view, clock, supervisor
-        self.target = target._replace(caller=options.caller, chat=None)
-        job = look(self.target)
-        self.entry, self.path, self.directory = job.entry, job.path, job.directory
-        # The books must be kept even after the entry has been removed.
-        self._books = self.target._replace(keep=job.entry)
-        self._until: datetime | None = None  # of the last wait
+class Run:
+    def __init__(self, target: Target, display: Display, clock: Clock, supervisor: Supervisor = supervise) -> None:
+        """`target` names the entry by id and token, so that a replaced task ends the run."""
+        first_look = look(target)
+        self.target = target._replace(is_run=True, chat="", last_entry=first_look.entry)
+        self.path = first_look.path
+        self.directory = first_look.directory
+        self.task = first_look.entry["task_name"]
+        self.display = display
+        self.clock = clock
+        self.supervisor = supervisor
+        self._files_seen: object = None
         self._registry_seen: object = None
         self._wanted = True
 
-    def run(self) -> answers.Answer:
-        """Returns the stop that ended it."""
+    def to_the_end(self) -> StopAnswer:
         with owning(self.path):
             try:
-                with suppress(_Unwanted):
-                    self._take_over()
-                while True:
-                    with suppress(_Unwanted):
-                        if stop := self._turn():
-                            return stop
+                return self._loop()
             except Interrupted as signal:
-                with suppress(UserError):
-                    self._once(self._books, partial(self._interrupted, number=signal.number))
+                self._after_signal(signal.number)
                 raise
             except (UserError, OSError) as error:
-                message = str(explain(error) if isinstance(error, OSError) else error)
-                with suppress(UserError):
-                    self._once(self._books, lambda job: job.pause("error", message))
-                self._notify("stopped", f"stopped and needs you: {message}")
+                self._after_error(explain(error) if isinstance(error, OSError) else error)
                 raise
             finally:
                 with suppress(UserError):
-                    self._once(self._books, lambda job: setattr(job.record, "run_pid", 0))
+                    self._apply_once(events.RunEnded())
 
-    def _once(self, target: Target, action: Callable[[Job], T]) -> T:
-        job, result = transact(target, lambda job: (job, action(job)), self.clock.now, self._check)
-        if "plan" in vars(job):
-            self.view.counts = job.plan.counts()
-        if "window" in vars(job):
-            self.view.quota = current(job.window, self.options.agent, job.now)
-        for event in job.events:
-            self.view.show(event)
-            until = instant(event.get("until"))
-            if until and until - job.now > LONG_WAIT and event["reason"] != "start":
-                self._notify("waiting", f"waits for the quota until {when(until, job.now)}")
-        return result
+    def _loop(self) -> StopAnswer:
+        self._take_over()
+        event = None
+        while True:
+            self._files_seen = self._state_files()
+            state, task = self._transact(partial(_advance, event))  # a stage is on disk before its effect starts
+            if isinstance(task, Stop):
+                return self._stop(state, task)
+            event = self._perform(task)
 
-    def _step(self, action: Callable[[Job], T], target: Target | None = None) -> T:
-        """An editor caught in the middle of a save, or a slow holder of the lock, must not end the night."""
-        for _ in range(2):
-            with suppress(UserError):
-                return self._once(target or self._books, action)
-            self.clock.sleep(1)
-        return self._once(target or self._books, action)
+    def _perform(self, task: Effect | Launch) -> events.Event | None:
+        if isinstance(task, Launch):
+            self._work(task)
+            return None
+        if isinstance(task, RunChecks):
+            return self._check(task)
+        if isinstance(task, Commit):
+            return commits.perform(task, self.directory)
+        assert isinstance(task, Wait)
+        return self._wait(task)
 
-    def _check(self, command: str, directory: Path, env: Mapping[str, str]) -> Verdict:
-        self.view.doing(f"check: {command}")
+    # The effects
 
-        def meanwhile() -> None:
-            if not self._is_wanted():
-                raise _Unwanted
-
-        return run_check(command, directory, env, self.options.timeout, tree_name(self.path), meanwhile)
-
-    def _is_wanted(self) -> bool:
-        """False after `pause` or `remove`."""
-        with suppress(UserError):
-            if self._registry_seen != (stamp := _stamp(registry_path())):
-                entry, self._registry_seen = look(self.target).found, stamp
-                self._wanted = entry is not None and entry["status"] == "active"
-        return self._wanted
-
-    def _notify(self, event: str, message: str) -> None:
-        task = self.entry["task_name"]
-        for fault in notify(self.options, self.directory, event, task, f"{task} {message}"):
-            self._once(self._books, lambda job: job.log("notify_failed", text=fault))  # noqa: B023
-
-    def _take_over(self) -> None:
-        """End what a killed run left behind, and keep its books."""
-        record = look(self._books).record
-        survivors = end_survivors(self.path, record)
-
-        def announce(job: Job) -> None:
-            name, script = launcher()
-            job.batch.put(launcher_folder() / name, os.fsencode(script), 0o700)
-            job.record.run_pid = os.getpid()
-            job.entry["mode"] = "detached" if self.options.detached else "run"
-            job.entry.pop("chat", None)
-            job.record.commits = self.options.commit
-            job.log("run_started", survivors=survivors)
-
-        self._step(announce)
-        self._step(books.take_reports)
-        folder = Path(record.attempt.get("reports", ""))
-        if folder.name.startswith(reports.PREFIX):
-            shutil.rmtree(folder, ignore_errors=True)
-        self._step(lambda job: moves.settle(job, self.options.attempts))
-
-    def _interrupted(self, job: Job, number: int) -> None:
-        job.log("interrupted", signal=number)
-        job.record.own_changes, job.record.attempted = self._changes(), False
-        if self.options.detached and number == 2:  # SIGINT is a person; SIGTERM may be a shutdown
-            set_status(job.entry, "paused")
-
-    def _turn(self) -> answers.Answer | None:
-        self._commit()
-        folder, before = Path(tempfile.mkdtemp(prefix=reports.PREFIX)), self._files()
+    def _work(self, launch: Launch) -> None:
+        self.display.working(launch.adapter)
+        launch.inbox.mkdir(mode=0o700)
         try:
-            step = self._next_step(folder)
-            if isinstance(step, Attempt):
-                self._work(step)
-                shutil.rmtree(folder, ignore_errors=True)
-        finally:
-            with suppress(OSError):  # reports that are not in the books yet stay, for the next run
-                folder.rmdir()
-        self._until = step.until if isinstance(step, Wait) else None
-        if isinstance(step, Wait):
-            self._wait(step.until, before)
-        return self._stop(step) if isinstance(step, dict) else None
-
-    def _next_step(self, folder: Path) -> Attempt | Wait | answers.Answer:
-        try:
-            return self._step(lambda job: self._ask(job, folder), self.target)
-        except UserError:
-            if self._until and self._until > self.clock.now():
-                return Wait("limit", self._until)  # the plan may be back by then: a branch switch, or a stash
-            raise
-
-    def _ask(self, job: Job, folder: Path) -> Attempt | Wait | answers.Answer:
-        answers.note_wake_up(job)
-        decision = answers.ask(job, claim=True)
-        if isinstance(decision, Stop):
-            answer = answers.describe_stop(job, decision)
-            if decision.problem:
-                job.pause("problem", answer["detail"])
-            by_person = not job.found or (decision.reason == "paused" and not job.entry.get("reason"))
-            return answer | {"by_person": by_person}
-        answers.set_wake(job, decision.until if isinstance(decision, Wait) else None, decision)
-        return books.begin(job, decision.phase, self.options, folder) if isinstance(decision, Work) else decision
-
-    def _stop(self, answer: answers.Answer) -> answers.Answer:
-        if answer["reason"] == "all_done":
-            self._notify("done", f"is finished: {stop_reason(answer)}")
-        elif not answer["by_person"]:
-            self._notify("stopped", f"stopped and needs you: {stop_reason(answer)}")
-        return answer
-
-    def _files(self) -> list[object]:
-        return _stamp(registry_path(), window_path(), self.path, record_path(self.path))
-
-    def _wait(self, until: datetime | None, files: list[object]) -> None:
-        """Until the time has come, or a file that the decision reads has changed. No request is made."""
-        self.view.waiting(until)
-        until = until or self.clock.now() + timedelta(minutes=1)
-        while (left := (until - self.clock.now()).total_seconds()) > 0 and self._files() == files:
-            self.clock.sleep(min(left, self.clock.poll_seconds))
-
-    def _work(self, attempt: Attempt) -> None:
-        self.view.working(attempt.adapter)
-        try:
-            outcome = self.supervisor(attempt, self.options, self.clock, self._watcher(attempt))
+            outcome = self.supervisor(launch, self.target.settings, self.clock, self._watcher(launch))
         except Interrupted:
-            self._step(lambda job: books.learn(job, attempt, Outcome(Kind.INTERRUPTED), self.options))
+            self._agent_ended(launch, Outcome(Kind.INTERRUPTED))
             raise
-        if self.options.agent_cmd and (agent := attempt.adapter.account):  # its words say whose quota it spends
-            caller = self.target.caller._replace(account=self.target.caller.account._replace(agent=agent))
-            self.target, self._books = self.target._replace(caller=caller), self._books._replace(caller=caller)
-        self._step(lambda job: books.learn(job, attempt, outcome, self.options))
-        spoke = self._step(books.take_reports)
-        self._step(lambda job: books.conclude(job, attempt, outcome, self.options, spoke=spoke))
+        self._agent_ended(launch, outcome)
 
-    def _watcher(self, attempt: Attempt) -> Watcher:
+    def _agent_ended(self, launch: Launch, outcome: Outcome) -> None:
+        """This is saved before the plan is read, since the agent may have broken the plan."""
+
+        def record(transaction: Transaction) -> None:
+            transaction.apply(_news_of(launch))
+            transaction.apply(events.AgentEnded(launch.phase, launch.adapter.result(outcome)))
+            self.target = self.target._replace(settings=transaction.state.given)
+
+        self._transact(record)
+
+    def _watcher(self, launch: Launch) -> Callable[[int], bool]:
         """Saves what a run after a crash or a reboot would need, as soon as it is known."""
         saved: object = None
 
-        def save(job: Job, pid: int) -> None:
-            job.record.attempt |= {"pid": pid, "started": started_at(pid)}
-            books.remember_conversation(job, attempt, self.options)
-            books.take_reports(job, final=False)
-
         def watch(pid: int) -> bool:
             nonlocal saved
-            news = attempt.adapter.conversation, _stamp(reports.file_in(attempt.adapter.request.reports))
-            with suppress(UserError):  # the agent works on, and we try again in a moment
-                if saved != news:
-                    self._once(self._books, lambda job: save(job, pid))
+            news = (launch.adapter.conversation, stamp(inbox.file_in(launch.inbox)))
+            if news != saved:
+                with suppress(UserError):  # the agent works on, and we try again in a moment
+                    self._apply_once(_news_of(launch, pid))
                     saved = news
             return self._is_wanted()
 
         return watch
 
-    def _changes(self) -> list[str]:
-        return [str(path) for path in commits.changes(self.directory)] if self.options.commit else []
+    def _check(self, request: RunChecks) -> events.Checked | None:
+        def give_up_if_unwanted() -> None:
+            if not self._is_wanted():
+                raise _Unwanted
 
-    def _commit(self) -> None:
-        job = look(self._books)
-        if not self.options.commit or not (job.record.attempted or job.record.uncommitted):
-            return
-        made = message = ""
-        # While a phase is open the tree holds unfinished work, and what has ended goes into its commit.
-        if ended := job.record.uncommitted and job.caller.worker not in job.record.claims.values():
-            phases = [job.plan.by_id[key] for key in job.record.uncommitted if key in job.plan.by_id]
-            message = commits.message_for(phases) or "Finish a phase of the plan"
-            made = commits.commit(self.directory, message)
-        left = self._changes()
+        self.display.doing(f"check: {' and '.join(request.commands)}")
+        tag = process_tag(self.path, request.attempt or "")
+        try:
+            return run_checks(
+                request, self.path, self.directory, self.target.settings.timeout, tag, give_up_if_unwanted
+            )
+        except _Unwanted:
+            return None
 
-        def keep(job: Job) -> None:
-            job.record.own_changes, job.record.attempted = left, False
-            job.record.uncommitted = [] if ended else job.record.uncommitted
-            if made:
-                job.log("commit", commit=made, text=message.partition("\n")[0])
+    def _wait(self, wait: Wait) -> events.StillWaiting:
+        """Until the time has come or our state has changed. It makes no request, and does not watch the plan."""
+        if wait.notify and wait.until:
+            self._notify("waiting", f"waits for the quota until {when(wait.until, self.clock.now())}")
+        self.display.waiting(wait.until)
+        until = wait.until or self.clock.now() + timedelta(minutes=1)
+        while self.clock.now() < until and self._state_files() == self._files_seen:
+            seconds_left = (until - self.clock.now()).total_seconds()
+            self.clock.sleep(min(max(seconds_left, 0), self.clock.poll_seconds))
+        return events.StillWaiting()
 
-        self._step(keep)
+    def _stop(self, state: State, stop: Stop) -> StopAnswer:
+        answer = describe_stop(state, stop)
+        if stop.notify and stop.reason == "all_done":
+            self._notify("done", f"is finished: {stop_reason(answer)}")
+        elif stop.notify:
+            self._notify("stopped", f"stopped and needs you: {stop_reason(answer)}")
+        return answer
+
+    def _notify(self, event: str, message: str) -> None:
+        for fault in notify(self.target.settings, self.directory, event, self.task, f"{self.task} {message}"):
+            self._transact_once(partial(Transaction.log, event="notify_failed", text=fault))
+
+    # Starting and ending
+
+    def _take_over(self) -> None:
+        survivors = end_survivors(self.path, look(self.target).state.record)
+
+        def announce(transaction: Transaction) -> None:
+            install_launcher(transaction.batch)
+            transaction.apply(events.RunStarted(os.getpid(), survivors))
+
+        self._transact(announce)
+
+    def _after_signal(self, number: int) -> None:
+        def record(transaction: Transaction) -> None:
+            transaction.log("interrupted", signal=number)
+            transaction.apply(events.RunDied())
+            if self.target.settings.commit:
+                transaction.apply(commits.perform(Commit((), ""), self.directory))
+            if self.target.settings.detached and number == SIGINT:  # SIGTERM may be a shutdown, and not the owner
+                transaction.apply(events.Pause(PauseReason.OWNER))
+
+        with suppress(UserError):
+            self._transact_once(record)
+            # Judge the agent's edits now, so that those which the owner makes from here on are obeyed.
+            self._transact_once(Transaction.read_plan)
+
+    def _after_error(self, error: UserError) -> None:
+        with suppress(UserError):
+            self._apply_once(events.Pause(PauseReason.ERROR, str(error)))
+        self._notify("stopped", f"stopped and needs you: {error}")
+
+    # Reaching the state
+
+    def _transact(self, action: Callable[[Transaction], T]) -> T:
+        """An editor caught in the middle of a save, or a slow holder of the lock, must not end the night."""
+        for _ in range(_TRIES - 1):
+            with suppress(UserError):
+                return self._transact_once(action)
+            self.clock.sleep(1)
+        return self._transact_once(action)
+
+    def _transact_once(self, action: Callable[[Transaction], T]) -> T:
+        transaction, result = transact(self.target, lambda opened: (opened, action(opened)), self.clock.now)
+        self.display.update(transaction)
+        return result
+
+    def _apply_once(self, event: events.Event) -> None:
+        self._transact_once(lambda transaction: transaction.apply(event))
+
+    def _state_files(self) -> object:
+        return stamp(registry_path(), window_path(), backoff_path(), record_path(self.path))
+
+    def _is_wanted(self) -> bool:
+        """False after `pause` or `remove`."""
+        registry_stamp = stamp(registry_path())
+        if registry_stamp != self._registry_seen:
+            with suppress(UserError):
+                located = locate(self.target._replace(last_entry=None), Registry())
+                self._wanted = located is not None and located.entry["status"] == "active"
+                self._registry_seen = registry_stamp
+        return self._wanted
+
+
+def _advance(event: events.Event | None, transaction: Transaction) -> tuple[State, Effect | Launch]:
+    if isinstance(event, events.Checked):
+        transaction.read_plan()
+    effects = transaction.apply(event) if event else []
+    if not effects:
+        transaction.apply(events.Woke())
+        effects = advance(transaction, events.Next(claim=True, inbox=new_inbox_path()))
+    (effect,) = effects
+    if isinstance(effect, Work):
+        return transaction.state, prepare_launch(transaction, effect.phase)
+    return transaction.state, effect
+
+
+def _news_of(launch: Launch, pid: int = 0) -> events.AgentHeard:
+    started = started_at(pid) if pid else None
+    return events.AgentHeard(launch.phase, inbox.receive(launch.inbox), launch.adapter.conversation, pid, started or 0)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from progressfile.parsers.errors import UserError
+from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.text import printable
-from progressfile.runner.run.options import Options
 from progressfile.runner.system.processes import child
 
 TIMEOUT = 20.0
@@ -17,7 +17,7 @@ _URLS = "PROGRESS_NOTIFY_URLS"
 
 
 def notify(
-    options: Options, directory: Path, event: str, task: str, message: str, saved_env: dict[str, str] | None = None
+    settings: Settings, directory: Path, event: str, task: str, message: str, saved_env: dict[str, str] | None = None
 ) -> list[str]:
     """`event` is done, stopped or waiting. Returns what went wrong."""
     message = printable(message)
@@ -29,21 +29,24 @@ def notify(
         "PROGRESS_MESSAGE": message,
     }
     faults = []
-    if options.notify:
-        faults.append(("--notify", _send(options.notify, directory, env, message)))
-    if options.notify_urls:
+    if settings.notify and (fault := _send(settings.notify, directory, env, message)):
+        faults.append(f"--notify {fault}")
+    if settings.notify_urls:
         # Not on the command line, where every user of the machine could read a token.
-        env[_URLS] = "\n".join(options.notify_urls)
-        faults.append(("--notify-url", _send([sys.executable, "-P", "-m", __name__], directory, env, message)))
-    return [f"{flag} {fault}" for flag, fault in faults if fault]
+        env[_URLS] = "\n".join(settings.notify_urls)
+        if fault := _send([sys.executable, "-P", "-m", __name__], directory, env, message):
+            faults.append(f"--notify-url {fault}")
+    return faults
 
 
 def _send(command: str | list[str], directory: Path, env: dict[str, str], message: str) -> str:
+    """Returns what went wrong, if anything did."""
+    cwd = directory if directory.is_dir() else None
     try:
         with tempfile.TemporaryFile() as text:
             text.write(f"{message}\n".encode(errors="replace"))
             text.seek(0)
-            with child(command, directory if directory.is_dir() else None, env, text, subprocess.DEVNULL) as process:
+            with child(command, cwd, env, text, subprocess.DEVNULL) as process:
                 code = process.wait(TIMEOUT)
     except subprocess.TimeoutExpired:
         return f"gave no answer in {TIMEOUT:g} s"
@@ -76,7 +79,12 @@ def checked_url(target: str, *, will_be_saved: bool) -> str:
     return target
 
 
-if __name__ == "__main__":
-    title, body = f"progress: {os.environ['PROGRESS_TASK']}", os.environ["PROGRESS_MESSAGE"]
+def _send_to_urls() -> bool:
+    title = f"progress: {os.environ['PROGRESS_TASK']}"
+    body = os.environ["PROGRESS_MESSAGE"]
     sent = [_services(url).notify(body, title, body_format="text") for url in os.environ[_URLS].split("\n")]
-    sys.exit(not all(sent))
+    return all(sent)
+
+
+if __name__ == "__main__":
+    sys.exit(0 if _send_to_urls() else 1)

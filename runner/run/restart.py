@@ -1,68 +1,76 @@
-"""Starting again the detached runs that should be alive and are not."""
+"""`progress tick`: starting again the detached runs that should be alive and are not."""
 
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 from filelock import Timeout
+from msgspec.structs import replace
 
 from progressfile.parsers.errors import UserError
+from progressfile.runner.core.events import Pause
 from progressfile.runner.core.instants import instant, iso, span
-from progressfile.runner.job import Job, Target, transact
+from progressfile.runner.core.transitions import PauseReason
 from progressfile.runner.registry.atomic_write import file_lock
 from progressfile.runner.registry.entry_file import Registry, plan_of
 from progressfile.runner.registry.paths import state
 from progressfile.runner.registry.record_file import load_record
-from progressfile.runner.registry.run_file import save_run
+from progressfile.runner.registry.run_file import run_file
 from progressfile.runner.registry.run_lock import run_is_alive
-from progressfile.runner.run import background as detached
+from progressfile.runner.registry.transaction import Transaction, transact
+from progressfile.runner.run import background
 from progressfile.runner.run.notify import notify
-from progressfile.runner.run.options import Options
 
-MAX_RESTARTS, RESTARTS_WITHIN = 5, timedelta(hours=2)
+MAX_RESTARTS = 5
+RESTARTS_WITHIN = timedelta(hours=2)
 
 
 def tick(now: datetime) -> dict[str, str]:
-    """What was done, by session id."""
-    if not any(entry.get("mode") == "detached" for entry in Registry().sessions.values()):
+    """What was done, by entry id."""
+    if not any(entry.get("mode") == "detached" for entry in Registry().entries.values()):
         return {}
     try:
         with file_lock(state() / "tick.lock").acquire(timeout=0):
-            done = {session: _tend(session, now) for session in Registry().sessions}
+            done = {entry_id: _tend(entry_id, now) for entry_id in Registry().entries}
     except Timeout:  # another tick is at it
         return {}
-    return {session: what for session, what in done.items() if what}
+    return {entry_id: what for entry_id, what in done.items() if what}
 
 
-def _tend(session: str, now: datetime) -> str:
+def _tend(entry_id: str, now: datetime) -> str:
     try:
-        entry = Registry().sessions.get(session)
-        saved = detached.saved_for(session, entry) if entry and entry["status"] == "active" else None
-        if not entry or not saved or run_is_alive(plan_of(entry), load_record(plan_of(entry))):
-            return ""
-        target = Target(Path(saved["cwd"]), session)
-        if gave_up := transact(target, lambda job: _count_restart(job, saved, now)):
-            task = entry["task_name"]
-            options, message = Options(**saved["options"]), f"{task} needs you: {gave_up}"
-            return "; ".join(
-                [f"paused: {gave_up}", *notify(options, target.cwd, "stopped", task, message, saved["env"])]
-            )
-        detached.start(session, entry)
+        return _restart_if_dead(entry_id, now)
     except UserError as error:  # one broken run must not keep the others down
         return str(error)
-    return "restarted"
 
 
-def _count_restart(job: Job, saved: dict[str, Any], now: datetime) -> str:
-    recent = [at for at in saved.get("restarts", []) if now - (instant(at) or now) < RESTARTS_WITHIN]
-    giving_up = len(recent) >= MAX_RESTARTS
-    save_run(job.batch, job.session or "", {**saved, "restarts": [] if giving_up else [*recent, iso(now)]})
-    if not giving_up:
-        job.log("restarted")
+def _restart_if_dead(entry_id: str, now: datetime) -> str:
+    entry = Registry().entries.get(entry_id)
+    if not entry or entry["status"] != "active":
         return ""
-    detail = (
-        f"the run died {len(recent) + 1} times within {span(RESTARTS_WITHIN.total_seconds())}; "
-        f"see {detached.output_path(job.path)}"
-    )
-    job.pause("dying", detail)
-    return detail
+    saved = background.saved_for(entry_id, entry)
+    if not saved or run_is_alive(plan_of(entry), load_record(plan_of(entry))):
+        return ""
+
+    gave_up = transact(background.target_of(entry_id, saved), _count_restart, lambda: now)
+    if not gave_up:
+        background.start(entry_id, entry)
+        return "restarted"
+    task = entry["task_name"]
+    faults = notify(saved.settings, Path(saved.cwd), "stopped", task, f"{task} needs you: {gave_up}", saved.env)
+    return "; ".join([f"paused: {gave_up}", *faults])
+
+
+def _count_restart(transaction: Transaction) -> str:
+    """Returns why we give up, if we do."""
+    now = transaction.now
+    file = run_file(transaction.entry_id)
+    recent = [at for at in file.value.restarts if now - (instant(at) or now) < RESTARTS_WITHIN]
+    if len(recent) < MAX_RESTARTS:
+        file.save(transaction.batch, replace(file.value, restarts=(*recent, iso(now))))
+        transaction.log("restarted")
+        return ""
+    file.save(transaction.batch, replace(file.value, restarts=()))
+    period = span(RESTARTS_WITHIN.total_seconds())
+    output = background.output_path(transaction.path)
+    transaction.apply(Pause(PauseReason.DYING, f"{len(recent) + 1} times within {period}; see {output}"))
+    return transaction.entry.get("detail") or "the entry is paused"

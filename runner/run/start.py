@@ -1,43 +1,48 @@
-"""One run from start to finish, with its view and its last words."""
+"""One run from start to finish, with its display and its last words."""
 
 from progressfile.runner.core.text import printable
-from progressfile.runner.job import Target, look
-from progressfile.runner.operations.wording import stop_reason
-from progressfile.runner.report.summary import build_report, report_text
-from progressfile.runner.run.display import open_view
-from progressfile.runner.run.loop import Driver
-from progressfile.runner.run.options import Options
+from progressfile.runner.operations.answers import StopAnswer
+from progressfile.runner.operations.wording import stop_cause
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import look
+from progressfile.runner.report.summary import build_summary, summary_text
+from progressfile.runner.run.display import open_display
+from progressfile.runner.run.loop import Run
 from progressfile.runner.system.awake import staying_awake
 from progressfile.runner.system.clock import Clock, utc_now
 from progressfile.runner.system.processes import Interrupted, interruptible
 
+_MAY_SLEEP = "This system does not let us keep it awake; if it sleeps, the run goes on when it wakes."
 
-def run_to_end(target: Target, options: Options, again: str) -> int:
+
+def run_to_end(target: Target, again: str) -> int:
     """The exit status. `again` is the command that carries on."""
-    began, entry = utc_now().replace(microsecond=0), look(target).entry
-    with interruptible(), open_view() as view:
+    began = utc_now().replace(microsecond=0)
+    with interruptible(), open_display() as display:
+        run = Run(target, display, Clock())
         try:
             with staying_awake() as awake:
                 if not awake:
-                    view.print(
-                        "This system does not let us keep it awake; if it sleeps, the run goes on when it wakes."
-                    )
-                stop = Driver(target, options, view, Clock()).run()
+                    display.print(_MAY_SLEEP)
+                stop = run.to_the_end()
         except Interrupted as signal:
-            view.print(f"Interrupted; the phase is kept. Carry on with: {printable(again)}")
+            display.print(f"Interrupted; the phase is kept. Carry on with: {printable(again)}")
             return 128 + signal.number
-        job = look(target._replace(keep=entry))
-        view.print(f"\n{report_text(build_report(job, began), job.now, advice=False)}")
-        if stop["reason"] == "all_done":
-            view.print(f"Finished: {stop_reason(stop)}")
-            return 0
-        view.print(printable(f"Stopped: {_cause(stop)}"))
-        if stop["reason"] != "not_registered":
-            view.print(f"Carry on with: {'progress retry && ' * (stop['reason'] == 'failed')}{printable(again)}")
-        return 3
+        transaction = look(run.target)
+        summary = build_summary(transaction, began)
+        display.print(f"\n{summary_text(summary, transaction.now, advice=False)}")
+        display.print(printable(_last_words(stop, again)))
+        return 0 if stop.reason == "all_done" else 3
 
 
-def _cause(stop: dict[str, object]) -> str:
-    if stop["reason"] == "not_registered":
-        return "the entry was removed or replaced."
-    return stop_reason(stop).partition(" The owner goes on")[0]
+def _last_words(stop: StopAnswer, again: str) -> str:
+    if stop.reason == "all_done":
+        return f"Finished: {stop_cause(stop)}"
+    if stop.reason == "not_registered":
+        return "Stopped: the entry was removed or replaced."
+    if stop.reason == "failed":
+        again = f"progress retry && {again}"
+    cause = f"Stopped: {stop_cause(stop)}"
+    if stop.detail:
+        cause += " It needs you."
+    return f"{cause}\nCarry on with: {again}"

@@ -1,60 +1,72 @@
-"""Running one check."""
+"""Running a phase's checks."""
 
 import os
+import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO
 
-from progressfile.runner.core.instants import span
+from progressfile.parsers.plan.fields import one_line
+from progressfile.runner.agents.access import PHASE_VARIABLE, PLAN_VARIABLE, TITLE_VARIABLE
+from progressfile.runner.core.checks import Verdict
+from progressfile.runner.core.effects import RunChecks
+from progressfile.runner.core.events import Checked
+from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.text import printable
 from progressfile.runner.system.platform import CANNOT_START
+from progressfile.runner.system.processes import child
 
-TAIL_BYTES = 2000
-DEFAULT_TIMEOUT = 2 * 3600.0
+_TAIL_BYTES = 2000
 
 
-class Verdict(NamedTuple):
-    command: str
-    code: int | None  # None: it ran out of time
-    output: str
-    seconds: float = 0
+def phase_variables(plan: Path, phase_id: str, title: str) -> dict[str, str]:
+    return {PLAN_VARIABLE: str(plan), PHASE_VARIABLE: phase_id, TITLE_VARIABLE: one_line(title[:1000])}
 
-    @property
-    def could_not_start(self) -> bool:
-        return self.code in CANNOT_START
 
-    def __str__(self) -> str:
-        how = f"timed out after {span(self.seconds)}" if self.code is None else f"exited {self.code}"
-        return f"`{self.command}` {how}" + (f":\n{self.output}" if self.output else "")
+def run_checks(
+    request: RunChecks,
+    plan: Path,
+    directory: Path,
+    timeout: float = Settings().timeout,
+    tag: str = "",
+    meanwhile: Callable[[], None] = lambda: None,
+) -> Checked:
+    """Run them until one does not pass. `meanwhile` is called every moment, and may raise to give up."""
+    variables = phase_variables(plan, request.phase_id, request.title)
+    verdicts = []
+    for command in request.commands:
+        verdicts.append(run_check(command, directory, variables, timeout, tag, meanwhile))
+        if verdicts[-1].code != 0:
+            break
+    return Checked(request, tuple(verdicts))
 
 
 def run_check(
     command: str,
-    cwd: Path,
-    extra_env: Mapping[str, str],
-    timeout: float = DEFAULT_TIMEOUT,
-    tree: str = "",
+    directory: Path,
+    variables: Mapping[str, str],
+    timeout: float,
+    tag: str = "",
     meanwhile: Callable[[], None] = lambda: None,
 ) -> Verdict:
-    """`meanwhile` is called every moment, and may raise to give the check up."""
-    # Most phases have no check, and should not pay for these imports.
-    import subprocess
-    import tempfile
-
-    from progressfile.runner.system.processes import child
-
     began = time.monotonic()
     with tempfile.TemporaryFile() as output:
         try:
-            with child(command, cwd, {**os.environ, **extra_env}, subprocess.DEVNULL, output, tree) as process:
-                while (code := process.poll()) is None and time.monotonic() - began < timeout:
+            with child(command, directory, {**os.environ, **variables}, subprocess.DEVNULL, output, tag) as process:
+                while process.poll() is None and time.monotonic() - began < timeout:
                     meanwhile()
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(0.2)
+                code = process.poll()
         except (OSError, ValueError) as error:
-            return Verdict(command, CANNOT_START[0], str(error))
-        output.seek(max(output.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
-        tail = printable(output.read().decode(errors="replace")).strip()
-    return Verdict(command, code, tail, time.monotonic() - began)
+            return Verdict(command, CANNOT_START[0], str(error), could_not_start=True)
+        return Verdict(command, code, _tail(output), time.monotonic() - began, could_not_start=code in CANNOT_START)
+
+
+def _tail(output: IO[bytes]) -> str:
+    size = output.seek(0, os.SEEK_END)
+    output.seek(max(size - _TAIL_BYTES, 0))
+    return printable(output.read().decode(errors="replace")).strip()

@@ -2,10 +2,12 @@
 
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from progressfile.parsers.errors import UserError
-from progressfile.parsers.plan.model import Phase
+from progressfile.runner.core.effects import Commit
+from progressfile.runner.core.events import Committed
 from progressfile.runner.core.text import brief
 
 _TIMEOUT = 600  # hooks may run a test suite
@@ -36,9 +38,9 @@ def changes(directory: Path) -> list[Path]:
     return [top / line[3:] for line in listed.split("\0") if line]
 
 
-def require_ready(directory: Path, plan: Path, own: list[str] | None) -> None:
+def require_ready(directory: Path, plan: Path, own: Sequence[str] | None) -> None:
     """`own` are the files that an earlier run's agent left changed; None if that run was killed at work."""
-    allowed = {os.path.realpath(path) for path in (plan, *(own or ()))}
+    allowed = {os.path.realpath(path) for path in (str(plan), *(own or ()))}
     others = [path for path in changes(directory) if os.path.realpath(path) not in allowed]
     if others and own is not None:
         message = "--commit would sweep this change into a phase's commit; commit or stash it first"
@@ -46,15 +48,11 @@ def require_ready(directory: Path, plan: Path, own: list[str] | None) -> None:
     _git(directory, "var", "GIT_COMMITTER_IDENT")
 
 
-def message_for(phases: list[Phase]) -> str:
-    lines = [f"{'' if p.done else 'FAILED, unfinished: '}Phase {p.id}: {brief(p.title, 100)}" for p in phases]
-    return "\n\n".join([*lines, *(phase.notes for phase in phases if phase.notes)])
-
-
-def commit(directory: Path, message: str) -> str:
-    """The new commit's short hash, or nothing if nothing has changed."""
-    if not changes(directory):
-        return ""
-    _git(directory, "add", "--all")
-    _git(directory, "commit", "--file=-", "--cleanup=whitespace", stdin=message)
-    return _git(directory, "rev-parse", "--short", "HEAD").strip()
+def perform(request: Commit, directory: Path) -> Committed:
+    made = ""
+    if request.phases and changes(directory):
+        _git(directory, "add", "--all")
+        _git(directory, "commit", "--file=-", "--cleanup=whitespace", stdin=request.message)
+        made = _git(directory, "rev-parse", "--short", "HEAD").strip()
+    subject = request.message.partition("\n")[0]
+    return Committed(request.phases, made, subject, left=tuple(map(str, changes(directory))))

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from bench.strategies import STRATEGIES
 from bench.world import Scenario, World
-from progressfile.runner.job import Target, look, transact
+from progressfile.runner.core.settings import Settings
 from progressfile.runner.operations import registration
-from progressfile.runner.registry import run_lock as ownership
+from progressfile.runner.registry import run_lock
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import look, transact
 from support import FIXTURES, native
 
 LABELS = {"ceiling": "The most that the quota allows", "run": "progress run", "chat": "progress in the chat"}
@@ -22,8 +24,9 @@ LABELS |= {"hourly": "Hourly retry", "skill": "wakeup-setup skill"}
 def _register(folder, phases, world):
     folder.mkdir()
     (folder / "PLAN.md").write_text(native(*["work"] * phases), "utf-8")
-    transact(Target(folder), lambda job: registration.bind(job, "job", folder / "PLAN.md", {}), world.now)
-    return Target(folder, look(Target(folder)).session)
+    target = Target(folder, Settings(agent="claude"))
+    transact(target, lambda transaction: registration.bind(transaction, "job", folder / "PLAN.md"), world.now)
+    return target._replace(entry_id=look(target).entry_id)
 
 
 def one_night(name, scenario, scratch):
@@ -36,7 +39,7 @@ def one_night(name, scenario, scratch):
         world.play(actors * (2 if scenario.faults and name == "run" else 1))  # a second run keeps trying to start
         if not real:
             return world, world.finished()
-        marks = [[phase.done for phase in look(target).plan.phases] for target in targets]
+        marks = [[phase.done for phase in look(target).read_document().phases] for target in targets]
     for done, remaining in zip(marks, world.remaining, strict=True):
         if done != sorted(done, reverse=True) or any(left > 0 for left in remaining[: sum(done)]):
             world.violations.append("a phase was skipped, or marked done unfinished")
@@ -45,7 +48,7 @@ def one_night(name, scenario, scratch):
 
 def _measure(seed, scratch):
     tempfile.tempdir = scratch
-    ownership.PATIENCE_SECONDS = 0  # real seconds, in which nothing moves on the virtual clock
+    run_lock.PATIENCE_SECONDS = 0  # real seconds, in which nothing moves on the virtual clock
     plain = {name: one_night(name, Scenario(seed), scratch) for name in STRATEGIES}
     faulty = {name: one_night(name, Scenario(seed, faults=True), scratch) for name in ("run", "chat")}
     violations = [

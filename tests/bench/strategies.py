@@ -1,4 +1,4 @@
-"""Ways to spend a simulated night. `run` and `chat` call the real driver and the real decision."""
+"""Ways to spend a simulated night. `run` and `chat` call the real loop and the real decision."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -7,11 +7,13 @@ from bench.world import DUSK, HOUR
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.quota import Limit, merge, spent
-from progressfile.runner.job import Target, look, transact
-from progressfile.runner.operations import answers
-from progressfile.runner.registry import inbox as reports
-from progressfile.runner.run.loop import Driver
-from progressfile.runner.run.options import Options
+from progressfile.runner.core.record import Report
+from progressfile.runner.operations import phases
+from progressfile.runner.operations.answers import WorkAnswer
+from progressfile.runner.operations.window import change_window
+from progressfile.runner.registry import inbox
+from progressfile.runner.registry.transaction import look
+from progressfile.runner.run.loop import Run
 from support.night import Silent
 
 AGENT_START_SECONDS, TICK_SECONDS = 5, 60
@@ -51,26 +53,26 @@ def skill(world, project, _target):
 
 
 def run(world, project, target):
-    def agent(attempt, _options, _clock, _watch):
+    def agent(launch, _settings, _clock, _watch):
         world.sleep(AGENT_START_SECONDS)
-        found = world.work(project, int(attempt.phase) - 1, lambda: _maybe_crash(world))
+        found = world.work(project, int(launch.env["PROGRESS_PHASE"]) - 1, lambda: _maybe_crash(world))
         if found:
-            attempt.adapter.limits[found[0]] = spent(world.moment(found[1]))
+            launch.adapter.limits[found[0]] = spent(world.moment(found[1]))
             return Outcome(Kind.LIMIT)
-        reports.send(attempt.adapter.request.reports, {"say": "done"})
+        inbox.send(launch.inbox, Report("done"))
         _maybe_crash(world)
         return Outcome(Kind.ENDED)
 
     while True:
         try:
-            stop = Driver(target, Options(), Silent(), world, agent).run()
+            stop = Run(target, Silent(), world, agent).to_the_end()
         except (Crash, UserError) as error:
             if isinstance(error, UserError) and "already working" not in str(error):
                 raise
             world.sleep(TICK_SECONDS if isinstance(error, Crash) else world.draw.uniform(0, 2 * HOUR))
         else:
-            if stop["reason"] != "all_done":
-                world.violations.append(f"the run stopped: {stop['reason']}")
+            if stop.reason != "all_done":
+                world.violations.append(f"the run stopped: {stop.reason}")
             return
 
 
@@ -81,11 +83,10 @@ class _Chat:
         self.world, self.project, self.target = world, project, target._replace(chat=f"chat-{project}")
         self.crons, self.seen = [], None
 
-    def command(self, action):
-        answer = transact(self.target, action, self.world.now)
-        if answer.get("cancel"):
+    def follow(self, answer):
+        if answer.cancel:
             self.crons.clear()
-        for call in filter(None, map((answer["schedule"] or {}).get, ("input", "spare"))):
+        for call in filter(None, map((answer.schedule or {}).get, ("input", "spare"))):
             minute, hour, day, month = map(int, call["cron"].split()[:4])
             self.crons.append(datetime(DUSK.year, month, day, hour, minute).timestamp() - DUSK.timestamp())
         return answer
@@ -95,11 +96,8 @@ class _Chat:
         if self.seen != (kind, reset, bool(found)):
             self.seen = kind, reset, bool(found)
             limit = Limit(self.world.moment(reset), used=100 if found else 0)
-
-            def record(job):
-                job.window = merge(job.window, ("claude", kind), limit, job.now)
-
-            transact(Target(self.target.cwd), record, self.world.now)
+            now = self.world.now()
+            change_window(lambda window: merge(window, ("claude", kind), limit, now), now)
 
     def request(self):
         found = self.world.limit()
@@ -114,13 +112,13 @@ class _Chat:
         """Returns the limit that ended it, if one did."""
         if found := self.request():
             return found
-        answer = self.command(lambda job: answers.ask_next(job, claim=True))
-        while answer["action"] == "work":
-            key = answer["phase"]["id"]
+        answer = self.follow(phases.ask_next(self.target, self.world.now))
+        while isinstance(answer, WorkAnswer):
+            key = answer.phase.id
             if found := self.world.work(self.project, int(key) - 1, self.each_request):
                 self.status_line(found)
                 return found
-            answer = self.command(lambda job: answers.end_phase(job, key, None, failed=False, claim=True))  # noqa: B023
+            answer = self.follow(phases.end_phase(self.target, key, "", failed=False, claim=True, now=self.world.now))
         return None
 
 

@@ -77,11 +77,10 @@ def test_three_phases_a_limit_and_a_check_that_fails_once(live, client):
 
 @pytest.mark.parametrize("client", ["claude", "codex"])
 def test_a_conversation_that_is_gone_starts_afresh(live, client):
-    from progressfile.runner.job import Target, transact
-
     live.start("One")
-    lost = {"phase": "1", "agent": client, "id": "0a0a0a0a-0a0a-4a0a-8a0a-0a0a0a0a0a0a"}
-    transact(Target(live.project), lambda job: job.record.conversation.update(lost))
+    (path,) = live.home.glob("state/plans/*/record.json")
+    lost = {"conversation": {"agent": client, "id": "0a0a0a0a-0a0a-4a0a-8a0a-0a0a0a0a0a0a"}}
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"phases": {"#1": lost}}))
     with MockApi(scripted(shell(client, "progress done"), END)) as api:
         assert run(live, api, "--agent", client)[0] == 0
     assert [event["number"] for event in live.events("attempt")] == [1, 1]

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from progressfile.runner.run.display import View
+from progressfile.runner.run.display import Display
 from support import FIXTURES
 from support.desk import call, lines_of
 
@@ -26,8 +26,8 @@ def stream(name, reset=None):
     return ["print", re.sub(r'(?<="resetsAt": )\d+', str(int(reset)), text) if reset else text]
 
 
-class Silent(View):
-    def show(self, event):
+class Silent(Display):
+    def update(self, transaction):
         pass
 
 

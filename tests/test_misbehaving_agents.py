@@ -6,12 +6,15 @@ import re
 import pytest
 
 from progressfile.parsers.errors import UserError
+from progressfile.runner.core.checks import Verdict
 from progressfile.runner.core.endings import Kind, Outcome
-from progressfile.runner.job import Target, look
-from progressfile.runner.registry import inbox as reports
-from progressfile.runner.run.loop import Driver
-from progressfile.runner.run.options import Options
-from progressfile.runner.system.check_runner import Verdict
+from progressfile.runner.core.record import Report
+from progressfile.runner.core.settings import Settings
+from progressfile.runner.registry import inbox
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import look
+from progressfile.runner.run.loop import Run
+from progressfile.runner.system import check_runner
 from support import native
 from support.night import Silent
 
@@ -39,13 +42,13 @@ def test_any_habit(desk, monkeypatch, seed):
     habit = [(draw.choice(list(DEEDS)), draw.choice(["own", "others", "all"])) for _ in range(draw.randint(1, 2))]
     say, sound = draw.choice(["done", "done", "failed", None]), draw.sample(NAMES, draw.randint(0, 3))
 
-    def check(_driver, command, _directory, env):
+    def check(command, _directory, env, *_):
         name = env["PROGRESS_TITLE"].split()[0]
         passed.update({name} & {*sound})
         return Verdict(command, int(name not in sound), "")
 
-    def agent(attempt, *_):
-        turns.append(own := attempt.env["PROGRESS_TITLE"].split()[0])
+    def agent(launch, *_):
+        turns.append(own := launch.env["PROGRESS_TITLE"].split()[0])
         assert len(turns) < 40, habit
         lines = desk.text().splitlines(True)
         for deed, whose in habit:
@@ -53,17 +56,19 @@ def test_any_habit(desk, monkeypatch, seed):
             lines = [DEEDS[deed](line) if any(name in line for name in chosen) else line for line in lines]
         desk.write("".join(lines))
         if say:
-            reports.send(attempt.adapter.request.reports, {"say": say})
+            inbox.send(launch.inbox, Report(say))
         return Outcome(Kind.ENDED)
 
-    monkeypatch.setattr(Driver, "_check", check)
+    monkeypatch.setattr(check_runner, "run_check", check)
     desk.write(PLANS[seed % 2])
     session = desk.json("register")["session"]
     desk.ok("trust", "--verify", "check")
+    target = Target(desk.project, Settings(agent="claude"), session)
     try:
-        stop = Driver(Target(desk.project, session), Options(), Silent(), desk.clock, agent).run()
+        reason = Run(target, Silent(), desk.clock, agent).to_the_end().reason
     except UserError as error:
         assert "no phases" in str(error)
-    else:
-        assert {p.title.split()[0] for p in look(Target(desk.project)).plan.phases if p.done} <= passed, habit
-        assert stop["reason"] != "all_done" or passed == set(NAMES), habit
+        reason = "error"
+    done = {phase.title.split()[0] for phase in look(target).read_document().phases if phase.done}
+    assert done <= passed, habit
+    assert reason != "all_done" or passed == set(NAMES), habit

@@ -1,0 +1,65 @@
+"""What the machine can ask for. A `phase` here is always an identity."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from progressfile.parsers.plan.model import Problem
+from progressfile.runner.core.transitions import PauseReason
+
+
+class Log(Struct, frozen=True):
+    """Add a line to the journal."""
+
+    line: dict[str, Any]
+
+
+class RunChecks(Struct, frozen=True):
+    """Run these commands in turn, and answer with `Checked`."""
+
+    phase: str
+    commands: tuple[str, ...]
+    phase_id: str
+    title: str
+    attempt: str | None  # its id; None for a `progress done` that was typed
+
+
+class Commit(Struct, frozen=True):
+    """Commit the work of these phases, if there are any, and answer with `Committed`."""
+
+    phases: tuple[str, ...]
+    message: str
+
+
+class SetWakeUp(Struct, frozen=True):
+    """Tell the chat which wake-ups to set and to cancel."""
+
+    schedule: dict[str, Any] | None = None
+    cancel_tool: str = ""
+
+
+class Work(Struct, frozen=True):
+    """A chat is told to work on the phase. A run starts an agent, and answers with `AgentEnded`."""
+
+    phase: str
+    resumed: bool
+
+
+class Wait(Struct, frozen=True):
+    reason: str  # busy, limit or pace; for a run also start and backoff
+    until: datetime | None = None
+    holders: tuple[str, ...] = ()  # the workers that have all that is ready
+    notify: bool = False
+
+
+class Stop(Struct, frozen=True):
+    reason: str  # not_registered, paused, all_done, closed, failed, deadline or problem
+    problem: Problem | None = None
+    pause: PauseReason | None = None  # why the entry pauses now
+    particulars: str = ""
+    notify: bool = False
+
+
+Decision = Work | Wait | Stop
+Effect = Log | RunChecks | Commit | SetWakeUp | Decision

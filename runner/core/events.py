@@ -1,0 +1,159 @@
+"""What can happen. A `phase` here is always an identity."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from progressfile.parsers.plan.model import Plan
+from progressfile.runner.core.checks import Verdict
+from progressfile.runner.core.effects import Decision, RunChecks
+from progressfile.runner.core.endings import AgentResult
+from progressfile.runner.core.record import Report
+from progressfile.runner.core.transitions import PauseReason
+
+
+class Event(Struct):
+    pass
+
+
+# The plan
+
+
+class Author(Enum):
+    """Who has made the plan's text what it is."""
+
+    UNKNOWN = auto()  # the owner or, while one works, an agent
+    OWNER = auto()  # with `add` or `check --fix`
+    US = auto()  # by writing the marks and notes of earlier steps
+
+
+class PlanRead(Event):
+    plan: Plan
+    author: Author = Author.UNKNOWN
+
+
+# Commands
+
+
+class Done(Event):
+    phase: str
+    note: str = ""
+
+
+class Fail(Event):
+    phase: str
+    note: str = ""
+
+
+class Note(Event):
+    phase: str
+    text: str
+
+
+class Added(Event):
+    phase: str
+    by_owner: bool
+
+
+class Retry(Event):
+    phases: tuple[str, ...]
+
+
+class Pause(Event):
+    reason: PauseReason
+    particulars: str = ""
+
+
+class Resume(Event):
+    """The owner has typed `resume` or `run`."""
+
+    accepts: str | None = None  # the reason of the pause, if the entry has been made anew since
+
+
+class Registered(Event):
+    """The entry has been made anew, or a run is about to start on it."""
+
+    directory: str
+    new_file: bool = False
+
+
+class Released(Event):
+    """These workers have left the plan."""
+
+    workers: frozenset[str]
+
+
+# Going on
+
+
+class Woke(Event):
+    """A chat or a run asks again, perhaps because its wait is over."""
+
+
+class Settle(Event):
+    """Deal with what is half finished, before anything new starts."""
+
+
+class Next(Event):
+    claim: bool
+    inbox: str = ""  # under a run: where the next agent will report
+
+
+class StillWaiting(Event):
+    """Something has changed during a run's wait. If the wait still holds, the plan is not read."""
+
+
+class Rearm(Event):
+    """Bring a chat's wake-ups in line with a decision; by default, with the one that it would get now."""
+
+    decision: Decision | None = None
+    takes_up: bool = False  # the caller goes on with the plan
+
+
+class Checked(Event):
+    request: RunChecks
+    verdicts: tuple[Verdict, ...]  # up to the first that did not pass
+
+
+# A run
+
+
+class RunStarted(Event):
+    pid: int
+    survivors: int  # processes of a killed run that had to be ended
+
+
+class RunEnded(Event):
+    pass
+
+
+class RunDied(Event):
+    """The run that started the attempts is dead, and so are their agents."""
+
+
+class AgentHeard(Event):
+    """News from a working agent, saved at once so that it outlives a crash."""
+
+    phase: str
+    reports: tuple[Report, ...]
+    conversation: str = ""
+    pid: int = 0
+    started: float = 0
+
+
+class AgentEnded(Event):
+    phase: str
+    result: AgentResult
+
+
+class AttemptRead(Event):
+    """The plan has been read since this phase's agent ended."""
+
+    phase: str
+
+
+class Committed(Event):
+    phases: tuple[str, ...]
+    commit: str
+    subject: str
+    left: tuple[str, ...]  # the files that are still uncommitted

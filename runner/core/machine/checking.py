@@ -1,0 +1,145 @@
+"""From "done" to done: a phase ends only after its checks have passed."""
+
+from progressfile.parsers.errors import UserError
+from progressfile.parsers.plan.model import Phase, Status
+from progressfile.parsers.plan.problems import is_placeholder
+from progressfile.runner.core.checks import Unapproved, Verdict
+from progressfile.runner.core.decide import gate, lost_phases
+from progressfile.runner.core.effects import Commit, RunChecks
+from progressfile.runner.core.endings import COSTS_AN_ATTEMPT, Kind
+from progressfile.runner.core.events import Checked, Done, Settle
+from progressfile.runner.core.machine.attempts import close_attempt
+from progressfile.runner.core.machine.commands import refuse_if_taken_over
+from progressfile.runner.core.machine.draft import Draft
+from progressfile.runner.core.machine.waking import turn_window
+from progressfile.runner.core.record import Attempt, Stage
+from progressfile.runner.core.state import State
+from progressfile.runner.core.text import brief
+from progressfile.runner.core.transitions import Move, PauseReason
+
+
+def on_done(draft: Draft, event: Done) -> None:
+    state = draft.state
+    phase = state.phase(event.phase)
+    assert phase
+    refuse_if_taken_over(state, phase)
+    phase_state = state.of(event.phase)
+    is_done = phase_state.status is Status.DONE
+    if is_placeholder(phase) and not is_done:
+        raise UserError(f"phase {phase.id} is still a placeholder; fill it with `progress add`", line=phase.line)
+    turn_window(draft)
+    draft.note(event.phase, event.note)
+
+    if is_done and (phase_state.checked or not state.checks(phase)):
+        draft.write_mark(event.phase)  # its steps and copies may lag behind a tick made by hand
+        _lift_pause_when_finished(draft)
+    else:
+        _check_or_finish(draft, phase, None)
+
+
+def on_settle(draft: Draft, _event: Settle) -> None:
+    state = draft.state
+    for identity, attempt in state.record.attempts().items():
+        phase = state.phase(identity)
+        if attempt.stage is not Stage.CHECKING or not phase or gate(state):
+            continue
+        if _check_or_finish(draft, phase, attempt):
+            return
+    if state.given.commit:
+        _commit_what_has_ended(draft)
+
+
+def on_checked(draft: Draft, event: Checked) -> None:
+    state = draft.state
+    request = event.request
+    phase = state.phase(request.phase)
+    attempt = None
+    if request.attempt is not None:
+        attempt = state.of(request.phase).attempt
+        if not attempt or attempt.id != request.attempt:
+            return  # the phase was ended or retried while its checks ran
+    if not phase:
+        return
+
+    for verdict in event.verdicts:
+        state.record.check_seconds = max(state.record.check_seconds, round(verdict.seconds))
+    refusal = next((verdict for verdict in event.verdicts if verdict.code != 0), None)
+    if refusal:
+        _refuse(draft, request.phase, attempt, refusal)
+    else:
+        _check_or_finish(draft, phase, attempt, passed=request.commands)
+
+
+def _check_or_finish(draft: Draft, phase: Phase, attempt: Attempt | None, passed: tuple[str, ...] = ()) -> bool:
+    """Ask for the phase's checks, or finish it if all have passed. Returns whether checks must run."""
+    identity = draft.state.identity(phase)
+    try:
+        commands = tuple(draft.state.checks(phase))
+    except Unapproved:
+        if not attempt:
+            raise
+        # The decision will say which check needs approval.
+        draft.move(identity, Move.REFUSE)
+        close_attempt(draft, identity, attempt)
+        return False
+
+    if not set(commands) <= set(passed):
+        attempt_id = attempt.id if attempt else None
+        draft.effects.append(RunChecks(identity, commands, phase.id, phase.title, attempt_id))
+        return True
+    draft.finish(identity, checked=bool(commands))
+    if attempt:
+        close_attempt(draft, identity, attempt)
+    else:
+        _lift_pause_when_finished(draft)
+    return False
+
+
+def _refuse(draft: Draft, identity: str, attempt: Attempt | None, verdict: Verdict) -> None:
+    state = draft.state
+    draft.log("check_failed", identity, text=str(verdict))
+    draft.move(identity, Move.REFUSE)
+    if state.of(identity).status is Status.FAILED:
+        return
+    draft.update(identity, worker=state.of(identity).worker or state.caller.worker, checked=False)
+    draft.drop_unchecked_tick(identity)
+    if verdict.could_not_start:
+        draft.pause(PauseReason.CHECK, brief(str(verdict), 300))
+    else:
+        draft.set_back(identity, f"the check {verdict}", costs_attempt=_refusal_costs_attempt(attempt))
+    if attempt:
+        close_attempt(draft, identity, attempt)
+
+
+def _refusal_costs_attempt(attempt: Attempt | None) -> bool:
+    if not attempt or not attempt.ending:
+        return True
+    # An agent that said "done" before the run crashed has had its go.
+    return attempt.ending in COSTS_AN_ATTEMPT or attempt.ending is Kind.CRASHED
+
+
+def _lift_pause_when_finished(draft: Draft) -> None:
+    """An entry that paused by itself closes when its last phase is done."""
+    state = draft.state
+    if state.entry.get("reason") and state.all_done() and not lost_phases(state):
+        draft.activate()
+
+
+def _commit_what_has_ended(draft: Draft) -> None:
+    state = draft.state
+    record = state.record
+    # While a phase is open the tree holds unfinished work, and what has ended goes into that phase's commit.
+    has_open_phase = any(state.of_phase(phase).worker for phase in state.having(Status.IN_PROGRESS))
+    ended = () if has_open_phase else record.uncommitted
+    if ended or record.attempted:
+        draft.effects.append(Commit(ended, _commit_message(state, ended)))
+
+
+def _commit_message(state: State, ended: tuple[str, ...]) -> str:
+    subjects = []
+    notes = []
+    for phase in filter(None, map(state.phase, ended)):
+        label = "" if state.status(phase) is Status.DONE else "FAILED, unfinished: "
+        subjects.append(f"{label}Phase {phase.id}: {brief(phase.title, 100)}")
+        notes.append(state.notes(phase))
+    return "\n\n".join(filter(None, subjects + notes)) or "Finish a phase of the plan"

@@ -1,0 +1,176 @@
+"""The state that one step is making, with the moves that all handlers share."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from progressfile.parsers.errors import UserError
+from progressfile.parsers.plan.edits import Change, holds_notes, join_notes
+from progressfile.parsers.plan.fields import one_line
+from progressfile.runner.core.effects import Effect, Log
+from progressfile.runner.core.instants import instant, iso
+from progressfile.runner.core.record import Attempt, Headway, Stage
+from progressfile.runner.core.state import State
+from progressfile.runner.core.text import brief, count
+from progressfile.runner.core.transitions import MOVES, PAUSES, Move, PauseReason, pause_rule
+
+
+def journal_line(state: State, now: datetime, event: str, identity: str, facts: Mapping[str, object]) -> Log:
+    line: dict[str, object] = {"at": iso(now), "event": event}
+    if identity:
+        phase_id, title = state.seen_as(identity)
+        line |= {"phase": phase_id, "title": title[:200], "identity": identity}
+    return Log(line | {name: value for name, value in facts.items() if value})
+
+
+class Draft:
+    def __init__(self, state: State, now: datetime) -> None:
+        self.state = state
+        self.now = now
+        self.effects: list[Effect] = []
+
+    def log(self, event: str, identity: str = "", **facts: object) -> None:
+        self.effects.append(journal_line(self.state, self.now, event, identity, facts))
+
+    # A phase
+
+    def update(self, identity: str, **changes: Any) -> None:
+        self.state.record.phases[identity] = replace(self.state.of(identity), **changes)
+
+    def new_attempt(self, identity: str, stage: Stage, **facts: Any) -> None:
+        self.state.record.attempts_made += 1
+        self.update(identity, attempt=Attempt(str(self.state.record.attempts_made), stage, **facts))
+
+    def update_attempt(self, identity: str, **changes: Any) -> None:
+        attempt = self.state.of(identity).attempt
+        assert attempt
+        self.update(identity, attempt=replace(attempt, **changes))
+
+    def move(self, identity: str, move: Move) -> None:
+        status = self.state.of(identity).status
+        if (status, move) not in MOVES:
+            phase = self.state.phase(identity)
+            assert phase
+            message = f"phase {phase.id} is {status}; reopen it first with `progress retry {phase.id}`"
+            raise UserError(message, line=phase.line)
+        self.update(identity, status=MOVES[status, move])
+        self.write_mark(identity)
+
+    def write_mark(self, identity: str) -> None:
+        """Have the file say what the phase's status is."""
+        change = self.state.unwritten.get(identity, Change())
+        self.state.unwritten[identity] = change._replace(status=self.state.of(identity).status)
+
+    def add_note(self, identity: str, text: str) -> bool:
+        """Returns whether the note is new. One that repeats the last is not."""
+        text = one_line(text)
+        phase = self.state.phase(identity)
+        notes = self.state.notes(phase) if phase else self.state.of(identity).notes
+        if not text or notes == text or notes.endswith(f"; {text}"):
+            return False
+        if phase and holds_notes(phase):
+            change = self.state.unwritten.get(identity, Change())
+            self.state.unwritten[identity] = change._replace(note=join_notes(change.note, text))
+        else:
+            self.update(identity, notes=join_notes(self.state.of(identity).notes, text))
+        return True
+
+    def note(self, identity: str, text: str) -> None:
+        if self.add_note(identity, text):
+            self.log("note", identity, text=one_line(text)[:500])
+
+    def release(self, identity: str) -> None:
+        """Forget the claim on a phase, and all that went with it."""
+        self.update(identity, worker="", given_as="", failed_attempts=0, setback="", conversation=None)
+        self.drop_unchecked_tick(identity)
+
+    def drop_unchecked_tick(self, identity: str) -> None:
+        # An attempt at any other stage stays, because its agent may still edit the plan.
+        attempt = self.state.of(identity).attempt
+        if attempt and attempt.stage is Stage.CHECKING:
+            self.update(identity, attempt=None)
+
+    def finish(self, identity: str, *, checked: bool) -> None:
+        self.move(identity, Move.FINISH)
+        self.update(identity, checked=checked)
+        self.state.record.failures = 0
+        self.log("done", identity)
+        self._after_ending(identity)
+
+    def fail(self, identity: str) -> None:
+        self.move(identity, Move.FAIL)
+        self.state.record.failures += 1
+        phase = self.state.phase(identity)
+        assert phase
+        self.log("failed", identity, text=self.state.notes(phase)[-500:])
+        self._after_ending(identity)
+
+    def _after_ending(self, identity: str) -> None:
+        record = self.state.record
+        self.release(identity)
+        self.update(identity, ticked_early=False, surplus=False)
+        # Between a reset and its wake-up, the phase that ends is still the old window's.
+        reset = instant(record.wake_reset)
+        wake = instant(self.state.entry.get("next_wake_at"))
+        record.ended_in_window = not (reset and wake and reset <= self.now < wake)
+        if self.state.given.commit:
+            record.uncommitted += (identity,)
+
+    def set_back(self, identity: str, reason: str, *, costs_attempt: bool) -> None:
+        """An attempt did not finish the phase. When it was the last one, the phase fails."""
+        self.update(identity, setback=reason)
+        if not costs_attempt:
+            return
+        failed_attempts = self.state.of(identity).failed_attempts + 1
+        self.update(identity, failed_attempts=failed_attempts)
+        if failed_attempts >= self.state.given.attempts:
+            # Without the output that follows the first line: it may hold secrets, and plans get committed.
+            cause = brief(reason.partition(":\n")[0], 200)
+            self.note(identity, f"failed after {count(failed_attempts, 'attempt')}: {cause}")
+            self.fail(identity)
+
+    # The entry
+
+    def set_entry_status(self, status: Literal["active", "paused", "done"]) -> None:
+        entry = self.state.entry
+        entry["status"] = status
+        entry.pop("reason", None)
+        entry.pop("detail", None)
+        if status != "active":
+            entry["next_wake_at"] = None
+
+    def pause(self, reason: PauseReason, particulars: str = "") -> None:
+        entry = self.state.entry
+        # The first reason stands, except that the owner's word overrides any.
+        if entry["status"] != "active" and reason is not PauseReason.OWNER:
+            return
+        self.set_entry_status("paused")
+        detail = PAUSES[reason].message.format(particulars)
+        if reason:
+            entry["reason"] = reason.value
+        if detail:
+            entry["detail"] = detail
+        self.log("paused", reason=reason.value, text=detail)
+
+    def activate(self) -> None:
+        state = self.state
+        state.record.failures = 0
+        state.record.headway = Headway()
+        if state.entry["status"] != "active":
+            self.end_backoff()
+            self.log("resumed")
+        self.set_entry_status("active")
+
+    def activate_for_new_work(self) -> None:
+        """Go on if the entry had stopped by itself, for a reason that new work can end."""
+        entry = self.state.entry
+        may_lift_pause = entry["status"] == "paused" and not pause_rule(entry.get("reason")).needs_resume
+        if may_lift_pause or entry["status"] == "done":
+            self.activate()
+
+    def end_backoff(self) -> None:
+        backoffs = dict(self.state.backoffs)
+        backoffs.pop(self.state.account.agent, None)
+        self.state.backoffs = backoffs

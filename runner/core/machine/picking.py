@@ -1,0 +1,91 @@
+"""Acting on the decision: claim a phase, note a wait, or close the entry."""
+
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from progressfile.parsers.plan.model import Status
+from progressfile.runner.core.decide import decide, gate, misses_deadline, timed_wait
+from progressfile.runner.core.effects import Decision, Stop, Wait, Work
+from progressfile.runner.core.events import Next, StillWaiting
+from progressfile.runner.core.machine.attempts import begin_attempt
+from progressfile.runner.core.machine.draft import Draft
+from progressfile.runner.core.machine.waking import guess_reset, set_wake
+from progressfile.runner.core.transitions import Move, PauseReason, pause_rule
+
+_LONG_WAIT = timedelta(hours=6)
+
+
+def on_next(draft: Draft, event: Next) -> None:
+    decision: Decision | None = gate(draft.state)
+    if not decision:
+        guess_reset(draft)
+        decision = decide(draft.state, draft.now)
+        if isinstance(decision, Work) and event.claim:
+            _claim(draft, decision.phase)
+        _close(draft, decision)
+    if draft.state.caller.is_run:
+        decision = _for_run(draft, decision, event.inbox)
+    draft.effects.append(decision)
+
+
+def on_still_waiting(draft: Draft, _event: StillWaiting) -> None:
+    state = draft.state
+    wait = timed_wait(state, draft.now)
+    if not wait or gate(state) or misses_deadline(state, wait, draft.now):
+        return
+    # The record has what the owner's commands have done. Edits by hand are judged when the wait is over.
+    identities = state.record.readings.get(state.settings.reading, {})
+    if any(state.of(identity).status in (Status.PENDING, Status.IN_PROGRESS) for identity in identities):
+        draft.effects.append(_announce_wait(draft, wait))
+
+
+def _claim(draft: Draft, identity: str) -> None:
+    state = draft.state
+    phase = state.phase(identity)
+    assert phase
+    if state.of(identity).status is not Status.IN_PROGRESS:
+        draft.move(identity, Move.START)
+        draft.log("started", identity)
+    # A worker that has been told of its new phase no longer means a deleted one by that id.
+    for other in state.record.gone:
+        if state.of(other).given_as and state.of(other).worker == state.caller.worker:
+            draft.update(other, given_as="")
+    # A run's agent reports through its inbox, so an id typed anywhere else is the owner's.
+    given_as = "" if state.caller.is_run else phase.id
+    draft.update(identity, worker=state.caller.worker, given_as=given_as)
+
+
+def _close(draft: Draft, decision: Decision) -> None:
+    if not isinstance(decision, Stop) or not draft.state.caller.entry_id:
+        return
+    if decision.pause:
+        draft.pause(decision.pause, decision.particulars)
+    elif decision.reason == "all_done" and draft.state.entry["status"] != "done":
+        draft.set_entry_status("done")
+        draft.log("finished")
+
+
+def _for_run(draft: Draft, decision: Decision, inbox: str) -> Decision:
+    """Nobody watches a run, so it starts its own agents and tells the owner what they must know."""
+    if isinstance(decision, Work):
+        set_wake(draft, None, decision)
+        begin_attempt(draft, decision.phase, inbox)
+        return decision
+    if isinstance(decision, Wait):
+        return _announce_wait(draft, decision)
+
+    entry = draft.state.entry
+    if decision.problem:
+        place = f"{entry['progress_file']}:{decision.problem.line}"
+        draft.pause(PauseReason.PROBLEM, f"{place}: {decision.problem.message}")
+    if decision.reason == "not_registered":
+        return decision
+    is_quiet = entry["status"] == "paused" and not pause_rule(entry.get("reason")).notifies
+    return replace(decision, notify=not is_quiet)
+
+
+def _announce_wait(draft: Draft, wait: Wait) -> Wait:
+    is_news = set_wake(draft, wait.until, wait)
+    is_long = wait.until is not None and wait.until - draft.now > _LONG_WAIT
+    return replace(wait, notify=is_news and is_long and wait.reason != "start")

@@ -1,0 +1,69 @@
+"""Every option that shapes the work on a plan, wherever it was given."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from progressfile.runner.core.quota import Account
+
+# These stay with the entry, so they hold for every later call. The others hold for one run.
+ENTRY_KEYS = ("section", "by", "pace", "scheduler", "until", "reserve", "on_failure")
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    section: str | None = None
+    by: str | None = None
+    pace: str | None = None
+    scheduler: str | None = None
+    until: str | None = None
+    reserve: float | None = None
+    on_failure: str | None = None
+
+    agent: str = ""  # the client, and whose quota counts
+    agent_cmd: str = ""
+    extra: tuple[str, ...] = ()  # arguments for the agent
+    allow: tuple[str, ...] = ()
+    attempts: int = 3
+    start: str = ""
+    margin: float = 15
+    timeout: float = 7200
+    commit: bool = False
+    allow_overage: bool = False
+    allow_api_key: bool = False
+    notify: str = ""
+    notify_urls: tuple[str, ...] = ()
+    detached: bool = False
+
+    def entry_values(self) -> dict[str, Any]:
+        """The given settings that stay with the entry."""
+        values = {key: getattr(self, key) for key in ENTRY_KEYS}
+        return {key: value for key, value in values.items() if value is not None}
+
+    def without_entry_values(self) -> "Settings":
+        return replace(self, **dict.fromkeys(ENTRY_KEYS))
+
+    def over(self, entry: Mapping[str, Any]) -> "Settings":
+        """These settings, with the entry's filling in those that were not given."""
+        stored = {key: entry.get(key) for key in ENTRY_KEYS}
+        return replace(self, **(stored | self.entry_values()))
+
+    @property
+    def reading(self) -> str:
+        """Names the way in which the plan is read. Each way finds its own phases."""
+        return f"{self.by or ''}:{self.section or ''}"
+
+    @property
+    def model(self) -> str:
+        words = [part for argument in self.extra for part in argument.split("=", 1)]
+        model = "default"
+        for flag, value in zip(words, words[1:], strict=False):
+            if flag in ("--model", "-m"):
+                model = value.lower()
+        return model
+
+    def account(self, *, is_run: bool) -> Account:
+        # We never learn which model a chat uses.
+        model = self.model if is_run else ""
+        return Account(self.agent, model, self.allow_overage)

@@ -1,0 +1,181 @@
+"""next, done, fail, note, add and retry, as a chat or a person calls them."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+from progressfile.parsers.errors import UserError
+from progressfile.parsers.plan.ids import find
+from progressfile.parsers.plan.model import Status
+from progressfile.parsers.plan.problems import leaves
+from progressfile.runner.core.effects import Decision, Effect, RunChecks, Stop
+from progressfile.runner.core.entry import Entry
+from progressfile.runner.core.events import Checked, Done, Fail, Next, Note, Rearm, Retry, Woke
+from progressfile.runner.core.typed_ids import phase_meant
+from progressfile.runner.operations.advance import advance, peek, rearm, replaced_remark
+from progressfile.runner.operations.answers import (
+    Answer,
+    NoteAnswer,
+    PhaseInfo,
+    StopAnswer,
+    describe_decision,
+    describe_phase,
+    describe_refusal,
+)
+from progressfile.runner.registry.plan_file import blame
+from progressfile.runner.registry.target import Target, registration_hint
+from progressfile.runner.registry.transaction import Transaction, look, transact
+from progressfile.runner.system.clock import utc_now
+
+Now = Callable[[], datetime]
+
+
+def ask_next(target: Target, now: Now = utc_now) -> Answer:
+    # With no entry there is nothing to write, and no reason to make our folders.
+    if not look(target).located:
+        return _not_registered(target)
+    return _Call(claim=True).carry_out(target, lambda transaction: transaction.apply(Woke()), now)
+
+
+def peek_next(target: Target) -> Answer:
+    transaction = look(target)
+    if not transaction.located:
+        return _not_registered(target)
+    decision = peek(transaction)
+    _raise_problem(transaction, decision)
+    return _answer(transaction, decision, claimed=False)
+
+
+def end_phase(target: Target, typed: str | None, note: str, *, failed: bool, claim: bool, now: Now = utc_now) -> Answer:
+    call = _Call(claim=claim)
+
+    def end(transaction: Transaction) -> list[Effect]:
+        call.ending = _identity_meant(transaction, typed)
+        return transaction.apply(Fail(call.ending, note) if failed else Done(call.ending, note))
+
+    return call.carry_out(target, end, now)
+
+
+class _Call:
+    """One command. It steps the machine and runs the checks that this asks for, until there is a decision."""
+
+    def __init__(self, *, claim: bool) -> None:
+        self.claim = claim
+        self.ending = ""  # the phase that `done` or `fail` names
+        self._own_checks: Checked | None = None
+
+    def carry_out(self, target: Target, command: Callable[[Transaction], list[Effect]], now: Now) -> Answer:
+        while True:
+            transaction, result = transact(target, partial(self._turn, command), now)
+            if isinstance(result, Answer):
+                return result
+            checked = _run_checks(transaction, result)  # with no lock held
+            if result.attempt is None:
+                self._own_checks = checked
+            command = partial(_take_verdicts, checked)
+
+    def _turn(
+        self, command: Callable[[Transaction], list[Effect]], transaction: Transaction
+    ) -> tuple[Transaction, Answer | RunChecks]:
+        (effect,) = command(transaction) or advance(transaction, Next(self.claim))
+        if isinstance(effect, RunChecks):
+            return transaction, effect
+        assert isinstance(effect, Decision)
+        if not self.ending:  # `next` has nothing of its own to save, so a problem is simply an error
+            _raise_problem(transaction, effect)
+        answer = _answer(transaction, effect, claimed=self.claim)
+        self._add_ending(transaction, answer)
+        return transaction, answer
+
+    def _add_ending(self, transaction: Transaction, answer: Answer) -> None:
+        if not self.ending:
+            return
+        state = transaction.state
+        phase = state.phase(self.ending)
+        if not phase:
+            raise UserError("the phase was deleted from the plan while its check ran; run `progress next`")
+        answer.ended = describe_phase(state, phase)
+        for verdict in self._own_checks.verdicts if self._own_checks else ():
+            if verdict.code != 0:
+                answer.check = describe_refusal(state, self.ending, verdict)
+
+
+def _run_checks(transaction: Transaction, request: RunChecks) -> Checked:
+    # Most phases have no check, and should not pay for these imports.
+    from progressfile.runner.system.check_runner import run_checks
+    from progressfile.runner.system.processes import interruptible
+
+    with interruptible():
+        return run_checks(request, transaction.path, transaction.directory)
+
+
+def _take_verdicts(checked: Checked, transaction: Transaction) -> list[Effect]:
+    transaction.read_plan()
+    return transaction.apply(checked)
+
+
+def _answer(transaction: Transaction, decision: Decision, *, claimed: bool) -> Answer:
+    answer = describe_decision(transaction.state, decision, claimed=claimed)
+    answer.remark = replaced_remark(transaction)
+    answer.set_wake_ups(transaction.entry_id, rearm(transaction, Rearm(decision, takes_up=claimed)))
+    return answer
+
+
+def _raise_problem(transaction: Transaction, decision: Decision) -> None:
+    if isinstance(decision, Stop) and decision.problem:
+        raise UserError(decision.problem.message, file=transaction.path, line=decision.problem.line)
+
+
+def _not_registered(target: Target) -> StopAnswer:
+    return StopAnswer(reason="not_registered", hint=registration_hint(target.cwd))
+
+
+def _identity_meant(transaction: Transaction, typed: str | None) -> str:
+    state = transaction.read_plan()
+    with blame(transaction.path):
+        return state.identity(phase_meant(state, typed))
+
+
+def note_phase(target: Target, typed: str | None, text: str) -> NoteAnswer:
+    def note(transaction: Transaction) -> NoteAnswer:
+        identity = _identity_meant(transaction, typed)
+        transaction.apply(Note(identity, text))
+        answer = NoteAnswer(phase=_describe(transaction, identity))
+        answer.set_wake_ups(transaction.entry_id, rearm(transaction, Rearm()))
+        return answer
+
+    return transact(target, note)
+
+
+def add_phase(target: Target, title: str, after: str, needs: Sequence[str]) -> PhaseInfo:
+    def add(transaction: Transaction) -> PhaseInfo:
+        phase = transaction.add_phase(title, after, needs, by_owner=True)
+        return describe_phase(transaction.state, phase)
+
+    return transact(target, add)
+
+
+class Retried(NamedTuple):
+    phases: list[PhaseInfo]
+    entry: Entry
+
+
+def retry_phases(target: Target, typed: str | None) -> Retried:
+    """Make a phase pending again or, with no id, all that have failed."""
+
+    def retry(transaction: Transaction) -> Retried:
+        state = transaction.read_plan()
+        with blame(transaction.path):
+            phases = state.having(Status.FAILED) if typed is None else leaves(find(state.plan, typed))
+        identities = tuple(map(state.identity, phases))
+        transaction.apply(Retry(identities))
+        return Retried([_describe(transaction, identity) for identity in identities], transaction.entry)
+
+    return transact(target, retry)
+
+
+def _describe(transaction: Transaction, identity: str) -> PhaseInfo:
+    phase = transaction.state.phase(identity)
+    assert phase
+    return describe_phase(transaction.state, phase)

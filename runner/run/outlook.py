@@ -1,0 +1,128 @@
+"""The summary that a run prints before it starts: what it will do, and what it will survive."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+
+from progressfile.parsers.errors import UserError
+from progressfile.parsers.plan.model import Phase, Plan, Status
+from progressfile.runner.agents.clients import API_KEYS, withheld_variables
+from progressfile.runner.core.checks import is_command
+from progressfile.runner.core.decide import decide
+from progressfile.runner.core.effects import Decision, Wait, Work
+from progressfile.runner.core.instants import instant, when
+from progressfile.runner.core.settings import Settings
+from progressfile.runner.core.state import State
+from progressfile.runner.core.text import brief, count
+from progressfile.runner.run.preflight import unapproved_checks
+from progressfile.runner.run.service import is_installed
+from progressfile.runner.system.check_runner import phase_variables, run_check
+
+
+def outlook(state: State, path: Path, directory: Path, now: datetime) -> dict[str, str]:
+    settings = state.settings
+    counts = state.counts()
+    decision = decide(state, now)
+    first = _first_phase(state, decision)
+    lines = {
+        "Directory": str(directory),
+        "Plan": str(path),
+        "Phases": f"{count(len(state.plan.phases), 'phase')}, {counts['done']} done, {counts['failed']} failed",
+        "First": f"phase {first.id}: {brief(first.title, 100)}" if first else "nothing is left to do",
+        "Agent": settings.agent_cmd or settings.agent,
+        "May run": _permissions(settings),
+        "Checks": _checks(state, path, directory),
+        "Survives": _survival(settings),
+        "Left out": _left_out(state.plan),
+        "Remark": _remark(state.plan),
+        "Settings": _entry_settings(settings, now),
+    }
+    if first and state.entry.get("chat") and isinstance(decision, Work) and decision.resumed:
+        lines["Chat"] = f"a chat began phase {first.id}; stop it if it is still at work"
+    if isinstance(decision, Wait) and decision.until:
+        lines["Starts"] = f"{when(decision.until, now)} ({decision.reason})"
+    lines["Notice"] = _withheld(settings)
+    return {name: text for name, text in lines.items() if text}
+
+
+def _first_phase(state: State, decision: Decision) -> Phase | None:
+    if isinstance(decision, Work):
+        return state.phase(decision.phase)
+    return next(iter(state.having(Status.PENDING, Status.IN_PROGRESS)), None)
+
+
+def _permissions(settings: Settings) -> str:
+    if settings.agent_cmd:
+        return "whatever that command permits"
+    if settings.agent == "codex":
+        return "any command, inside Codex's workspace-write sandbox"
+    more = ", ".join(settings.allow) or "nothing else (add commands with --allow)"
+    return f"file edits, your own allow rules, the phase commands, the approved checks, and {more}"
+
+
+def _checks(state: State, path: Path, directory: Path) -> str:
+    if unapproved := unapproved_checks(state):
+        return f"not approved, so not run: {'; '.join(unapproved[:5])}"
+    approval = state.approvals.in_force
+    unfinished = state.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED)
+    commands = []
+    if unfinished:
+        commands = [approval.every] if approval.every else state.checks(unfinished[0])
+    if not commands:
+        with_check = sum(is_command(phase.verify) for phase in state.plan.phases)
+        if with_check:
+            return f"{count(with_check, 'phase')} with a check"
+        return "none, so the agent's word decides (see --verify)"
+
+    variables = phase_variables(path, unfinished[0].id, unfinished[0].title)
+    verdict = run_check(commands[0], directory, variables, state.settings.timeout)
+    if verdict.could_not_start and approval.every:
+        raise UserError(f"the check cannot start; correct it, or give --verify another: {verdict}")
+    text = f"`{commands[0]}`"
+    if approval.at_end:
+        text += ", for the last phase only,"
+    if verdict.code == 0:
+        return f"{text} passes now"
+    return f"{text} is red already (exit {verdict.code})"
+
+
+def _survival(settings: Settings) -> str:
+    if not settings.detached:
+        return "neither a logout nor a reboot (see --detach)"
+    if is_installed():
+        return "a logout, a crash and a reboot"
+    return "closing the terminal, but not a reboot (see `progress service install`)"
+
+
+def _left_out(plan: Plan) -> str:
+    items = plan.left_out()
+    if not items:
+        return ""
+    return f"{count(len(items), 'open item')}, from line {items[0].line} (`progress check` says why)"
+
+
+def _remark(plan: Plan) -> str:
+    if not plan.problems:
+        return ""
+    text = f"line {plan.problems[0].line}: {plan.problems[0].message}"
+    if len(plan.problems) > 1:
+        text += " (`progress check` has more)"
+    return text
+
+
+def _entry_settings(settings: Settings, now: datetime) -> str:
+    values = settings.entry_values()
+    values.pop("scheduler", None)  # only a chat has one
+    if deadline := instant(settings.until):
+        values["until"] = when(deadline, now)
+    return ", ".join(f"{key.replace('_', '-')} {value}" for key, value in values.items() if value)
+
+
+def _withheld(settings: Settings) -> str:
+    names = withheld_variables(settings, os.environ)
+    if not names:
+        return ""
+    text = f"{', '.join(names)} is kept from the agent"
+    if set(names) & set(API_KEYS):
+        text += " (--allow-api-key passes the key on)"
+    return text
