@@ -159,3 +159,11 @@ def test_a_check_that_cannot_start_does_not_take_over_a_persons_pause(desk):
     assert call("done", 1).code == 1
     desk.ok("add", "c")
     assert desk.entry()["status"] == "paused"
+
+
+@pytest.mark.parametrize("check", ["`true` && false", "`true` and `false`", "`true`, `false`"])
+def test_a_check_in_pieces_is_not_cut_short(desk, check):
+    desk.write(f"- [ ] 1. a | Verify: {check}\n")
+    assert "between one pair" in desk.error("register", "--file", desk.plan)
+    desk.write("- [ ] 1. a | Verify: `true` (quick)\n")
+    assert desk.json("check", "--file", desk.plan)["ok"]

@@ -13,6 +13,8 @@ from progressfile.parsers.plan.vocabulary import NOTHING
 _PLACEHOLDER = re.compile(r"<[^<>]+>")
 # `Verify:` or `**Verify:**`, before a code span.
 _VERIFY_IN_TEXT = re.compile(r"Verify\**:\** *`")
+# "`make` && true" or "`make` and `make test`", but not "`make` (slow)".
+_CODE_THEN_MORE = re.compile(r"`[^`]+`\s*(?:&&|\|\||(?:[,;&]|and|und|then)?\s*`)")
 # A header cell such as `| Verify |` or `| **Depends on** |`.
 _FIELD_AS_COLUMN = re.compile(r"\|[ *]*(?P<name>verify|needs|depends on)[ *]*(?:\||$)", re.I)
 # Each id in `1, 2` or `Phases 1 and 2`.
@@ -45,6 +47,7 @@ def find_problems(plan: Plan) -> list[Problem]:
         *hidden_phases(plan),
         *_resolve_needs(plan),
         *_checks_on_steps(plan),
+        *_checks_in_pieces(plan),
         *_fields_as_columns(plan),
         *_checks_in_text(plan),
     ]
@@ -139,6 +142,16 @@ def _lines(items: list[Item]) -> str:
     if len(shown) < len(items):
         shown.append("…")
     return "lines " + ", ".join(shown)
+
+
+def _checks_in_pieces(plan: Plan) -> Iterator[Problem]:
+    """Running only the first piece could pass a phase that the whole check would refuse."""
+    for phase in plan.phases:
+        if not phase.verify or phase.done:
+            continue
+        if _CODE_THEN_MORE.match(plan.source.at(phase.row, phase.fields["verify"].value)):
+            message = f"the check of phase {phase.id} goes on after its backticks; put all of it between one pair"
+            yield Problem(phase.line, message, Weight.DOUBT, phase)
 
 
 def _checks_on_steps(plan: Plan) -> Iterator[Problem]:
