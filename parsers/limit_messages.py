@@ -85,7 +85,7 @@ def parse_limit(text: str, now: datetime, zone: tzinfo | None = None) -> LimitMe
 def _is_usage_limit(text: str) -> bool:
     if not _IS_LIMIT.search(text):
         return False
-    if "not your usage limit" in text:
+    if "not your usage limit" in text.lower():
         return False
     if _OTHER_LIMIT.search(text):
         # A rate limit, say, counts only if the message says when it ends.

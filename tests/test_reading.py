@@ -120,3 +120,14 @@ def test_fix_takes_no_heading_in_a_list_for_an_underlined_one(desk):
 def test_an_edit_that_would_make_a_box_the_header_of_a_table_is_refused(desk):
     desk.write("a | b\n    - c\n  - [ ] d | e\n|-|-|-|\n")
     assert "would change how the plan is read" in desk.error("next", "--file", desk.plan)
+
+
+def test_a_label_with_a_turkish_capital_is_text(desk):
+    desk.write("- [ ] a | VERİFY: x\n")
+    assert desk.statuses() == ["pending"]
+
+
+def test_add_fills_the_placeholder_and_not_a_comment_before_it(desk):
+    desk.write("- [ ] Phase 1: <!-- keep --> <todo>\n")
+    desk.ok("add", "Dig", "--file", desk.plan)
+    assert desk.text() == "- [ ] Phase 1: <!-- keep --> Dig\n"

@@ -107,6 +107,7 @@ def test_limit_messages(message, kind, reset):
     [
         "API Error: Server is temporarily limiting requests (not your usage limit) · try again in 5 minutes",
         "API Error: Request rejected (429)",
+        "Limit reached (Not your usage limit), try again in 5 minutes",
         "Context limit reached",
         "exceeded retry limit, last status: 429 Too Many Requests",
     ],

@@ -88,7 +88,7 @@ def _titles_and_states(plan: Plan, without: Phase | None) -> list[tuple[str, Sta
 
 def _fill_placeholder(plan: Plan, phase: Phase, title: str, needs_field: str) -> list[Splice]:
     text = plan.source.rows[phase.row]
-    start = text.index("<")
+    start = text.replace("<!--", "    ").index("<")  # a comment may stand before it
     end = text.index(">", start) + 1
     pipes = "all" if phase.kind == "row" else "fields"
     splices = [Splice(phase.row, (start, end), escape(title, pipes=pipes))]

@@ -63,7 +63,9 @@ def _without_code(row: str) -> str:
 def _first_labels(row: str) -> dict[str, re.Match[str]]:
     labels: dict[str, re.Match[str]] = {}
     for match in _FIELD.finditer(row):
-        name = FIELD_LABELS[match["label"].casefold()]
+        name = FIELD_LABELS.get(match["label"].casefold())
+        if name is None:  # to the pattern, a Turkish İ is an i
+            continue
         labels.setdefault(name, match)
         if name == "notes":
             break
