@@ -40,10 +40,12 @@ def current(window: Window, agent: str, now: datetime, kind: str = FIVE_HOUR) ->
 
 
 def merge(window: Window, key: tuple[str, str], new: Limit, now: datetime) -> Window:
-    old = window.get(key)
     if new.reset <= now:
         return window
-    return {**window, key: _better(old, new) if old and old.reset > now else new}
+    old = window.get(key)
+    if old and old.reset > now:
+        new = _better(old, new)
+    return window | {key: new}
 
 
 def _better(old: Limit, new: Limit) -> Limit:
@@ -53,20 +55,31 @@ def _better(old: Limit, new: Limit) -> Limit:
         return new
     # Messages cut the seconds off, so within a minute it is the same reset.
     if abs(new.reset - old.reset) < timedelta(minutes=1):
-        used = max((limit.used for limit in (old, new) if limit.used is not None), default=None)
-        refused, found_with = old.refused or new.refused, new.found_with or old.found_with
-        return Limit(max(old.reset, new.reset), new.source, used, refused, found_with)
-    # Idle chats repeat stale figures; a refusal is never stale.
-    return new if new.refused or new.reset > old.reset or old.source != OBSERVED else old
+        return _combined(old, new)
+    # An idle chat repeats old figures, so an earlier reset counts only if a request was just refused.
+    is_stale = new.reset < old.reset and old.source == OBSERVED and not new.refused
+    return old if is_stale else new
+
+
+def _combined(old: Limit, new: Limit) -> Limit:
+    figures = [limit.used for limit in (old, new) if limit.used is not None]
+    return Limit(
+        reset=max(old.reset, new.reset),
+        source=new.source,
+        used=max(figures, default=None),
+        refused=old.refused or new.refused,
+        found_with=new.found_with or old.found_with,
+    )
 
 
 def with_guess(window: Window, agent: str, now: datetime, source: str) -> Window:
-    return merge(window, (agent, FIVE_HOUR), Limit(now.replace(microsecond=0) + WINDOW, source), now)
+    guess = Limit(now.replace(microsecond=0) + WINDOW, source)
+    return merge(window, (agent, FIVE_HOUR), guess, now)
 
 
-def spent(reset: datetime, source: str = OBSERVED, found_with: str = "") -> Limit:
+def spent(reset: datetime, source: str = OBSERVED) -> Limit:
     """A limit that has turned a request down."""
-    return Limit(reset, source, 100, True, found_with)
+    return Limit(reset, source, used=100, refused=True)
 
 
 def exhausted_until(window: Window, account: Account, reserve: float, since: datetime) -> datetime | None:
@@ -80,9 +93,14 @@ def exhausted_until(window: Window, account: Account, reserve: float, since: dat
 
 
 def _holds(kind: str, limit: Limit, account: Account, reserve: float) -> bool:
-    family = kind.partition("seven_day_")[2]
-    if family and not (account.model and (family in account.model or account.model == limit.found_with)):
+    family = kind.partition("seven_day_")[2]  # such as "opus", for a limit on one model
+    if family and not _uses(account.model, family, limit):
         return False
-    if account.overage and not limit.refused and not reserve:
+    is_paid_for = account.overage and not limit.refused
+    if is_paid_for and not reserve:
         return False
     return limit.used is not None and limit.used >= 100 - reserve
+
+
+def _uses(model: str, family: str, limit: Limit) -> bool:
+    return model != "" and (family in model or model == limit.found_with)
