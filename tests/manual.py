@@ -7,7 +7,7 @@ from pathlib import Path
 
 from progressfile.runner.cli import COMMANDS
 from progressfile.runner.cli.app import build
-from progressfile.runner.core.transitions import MOVES
+from progressfile.runner.core.transitions import MOVES, PAUSES, REACTIONS
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -28,8 +28,34 @@ def state_diagram():
     return f"```mermaid\nstateDiagram-v2\n    [*] --> pending\n{lines}```\n"
 
 
+def table(*rows):
+    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def edits_table():
+    marks = [f"`{mark}`" if mark else "another word" for mark in next(iter(REACTIONS.values()))]
+    return table(["The mark becomes", *marks], *([when, *row.values()] for when, row in REACTIONS.items()))
+
+
+def pauses_table():
+    rows = (
+        [
+            f"`{reason}`" if reason else "none: the owner's pause",
+            "yes" if rule.notifies else "no",
+            "`resume`" if rule.needs_resume else "`resume`, `add` or `retry`",
+        ]
+        for reason, rule in PAUSES.items()
+    )
+    return table(["The entry's `reason`", "Notice", "Lifted by"], *rows)
+
+
 def main(check):
-    parts = {"commands.md": "\n".join(help_pages(build(list(COMMANDS)))), "architecture.md": state_diagram()}
+    parts = {
+        "commands.md": "\n".join(help_pages(build(list(COMMANDS)))),
+        "architecture.md": "\n".join([state_diagram(), edits_table()]),
+        "answers.md": pauses_table(),
+    }
     for name, part in parts.items():
         old = (DOCS / name).read_text("utf-8")
         before, _, after = re.split(r"(?<=<!-- generated -->\n)(.*)(?=<!-- end -->)", old, flags=re.S)
