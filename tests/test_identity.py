@@ -320,3 +320,68 @@ def test_a_run_does_not_parse_a_plan_that_only_it_has_changed(desk, night, monke
     night.script([QUICK_DONE], limit(night.after(hours=1)), [QUICK_DONE])
     assert night.run(desk.plan, "--verify", "true").code == 0
     assert len(parses) == 1
+
+
+@pytest.mark.parametrize(
+    ("own_line", "follow_up"),
+    [
+        ("- [x] Phase 1: Fixed the login", "Fix login on mobile"),
+        ("- [ ] Phase 1: Mend the form | Status: **in_progress**", "Fix login"),
+    ],
+)
+def test_a_follow_up_with_a_like_title_does_not_take_the_agents_claim(desk, night, own_line, follow_up):
+    desk.start("Fix login", "Write docs")
+    edit = f"sed -i '/Phase 1/c {own_line}' PROGRESS.md; echo '- [ ] Phase 3: {follow_up}' >> PROGRESS.md"
+    night.script([["sh", edit], QUICK_DONE], [QUICK_DONE])
+    assert night.run().code == 0
+    assert titles_worked_on(night) == ["Fix login", "Write docs", follow_up]
+
+
+@pytest.mark.parametrize("text", ["- [ ] Paint\n- [ ] Dry\n- [ ] Sweep\n", "- [ ] Dig\n- [ ] Plant\n"])
+def test_a_live_run_keeps_its_check_whatever_becomes_of_the_plan(desk, night, text):
+    desk.write("- [x] Sand\n- [x] Prime\n- [ ] Paint\n")
+    night.script([QUICK_DONE])
+    desk.clock.on_sleep = lambda: desk.write(text)
+    assert night.run(desk.plan, "--verify", "false", "--start", "1m", "--attempts", 1).code == 3
+    assert "done" not in desk.statuses()
+
+
+def test_a_claimed_phase_that_is_reworded_as_it_is_ticked_is_still_checked(desk):
+    desk.start("Fix imports")
+    desk.ok("trust", "--verify", "false")
+    desk.ok("next")
+    desk.write("- [x] Phase 1: Sorted it out\n")
+    assert desk.json("next")["action"] == "work"
+
+
+def test_an_id_from_the_old_plan_does_not_end_a_phase_of_the_new_one(desk):
+    desk.start("Sand")
+    desk.ok("next")
+    desk.write(native("Dig", "Plant"))
+    assert '"Sand", is no longer in it' in desk.error("done", 1)
+    desk.ok("next")
+    assert desk.json("done", 1)["ended"]["title"] == "Dig"
+
+
+def test_the_check_of_a_phase_that_is_split_goes_to_its_last_part(desk):
+    desk.write("- [ ] 1. Walls | Verify: `false`\n")
+    desk.ok("register")
+    desk.ok("trust")
+    desk.write("- [ ] 1. Walls\n  - [ ] 1.1 North\n  - [ ] 1.2 South\n")
+    assert [call("done", phase_id).code for phase_id in ("1.1", "1.2")] == [0, 1]
+
+
+def test_edits_after_a_pause_are_the_owners(desk, night):
+    desk.start("a", "b", "c")
+    night.script([["sh", "progress pause"], ["sleep", 60]], [QUICK_DONE])
+    assert night.run().code == 3
+    desk.write(desk.text().replace("[ ] Phase 2", "[x] Phase 2").partition("- [ ] Phase 3")[0])
+    assert night.run().code == 0
+    assert titles_worked_on(night) == ["a", "a"]
+
+
+def test_a_note_for_another_phase_follows_it(desk, night):
+    desk.start("Sand", "Prime", "Paint")
+    night.script([["sh", f"progress note thin --phase 2; {INSERT_SECOND}"], QUICK_DONE], [QUICK_DONE])
+    assert night.run().code == 0
+    assert [phase["title"] for phase in desk.json("show")["phases"] if phase["notes"]] == ["Prime"]

@@ -30,6 +30,7 @@ CASES = {
     "a slip mended": ("Sand, Paint the shde", "Sand, Paint the shed", ["reworded Paint the shde"]),
     "no spaces": ("下地を作る, 壁を白く塗る", "下地を作る, 壁を白く塗り直す", ["reworded 壁を白く塗る"]),
     "deleted, and another added": ("Sand, Prime", "Sand, Sweep", ["added new 1", "deleted Prime"]),
+    "a shorter title elsewhere": ("Migrate and test, Ship", "Ship, Test", ["added new 1", "deleted Migrate and test"]),
     "a check shows which it is": (
         "1. Sand, 2. Prime | Verify: `a`",
         "1. Sand, 2. Fill, 3. Undercoat | Verify: `a`",

@@ -147,3 +147,10 @@ def test_keys_that_we_do_not_know_survive_the_migration_and_later_writes(desk):
     desk.ok("next")
     desk.ok("fail")
     assert json.loads(record.read_text())["colour"] == "grün"
+
+
+def test_a_claim_is_found_by_its_mark_if_the_plan_was_renumbered_before_the_upgrade(desk):
+    unpack(desk, "killed-in-a-wait")
+    desk.edit("Phase 3", "Phase 4")
+    desk.edit("- [ ] Phase 2", "- [ ] Phase 2: Fill\n- [ ] Phase 3")
+    assert desk.json("done")["ended"]["title"] == "Prime"

@@ -26,36 +26,47 @@ class Matching:
         self.old_left = list(range(len(old)))
         self.new_left = list(range(len(new)))
 
-    def pair_same_titles(self) -> None:
-        # Where a title is repeated, the rest of the line has to tell the phases apart.
-        self._pair_by(lambda seen: (seen.title, seen.verify, seen.mark))
-        self._pair_by(lambda seen: seen.title)
-        self._pair_by(lambda seen: (seen.title, seen.id))
-        self._pair_by(lambda seen: (seen.title, seen.mark), evenly=False)
-        self._pair_by(lambda seen: seen.title, evenly=False)
-
-    def pair_clear_rewordings(self) -> None:
+    def pair_for_certain(self) -> None:
         """Pairs that even a new plan at the same path would not give by chance."""
+        self._pair_same_titles(only_if=_keeps_its_claim)
+        # The line that was in progress is the agent's own, even if a follow-up has taken over its title.
+        self._pair_in_gaps(_continues_claim)
+        self._pair_by(lambda seen: seen.id, only_if=_continues_claim)
+        self._pair_same_titles()
         self._pair_by(lambda seen: plain(seen.title) or None)
-        self._pair_by(lambda seen: seen.mark is Status.IN_PROGRESS or None)
-        self._pair_where(_only_gained_or_lost_words, self.old_left, self.new_left)
+        self._pair_where(_only_gained_words, self.old_left, self.new_left)
         self._drop_paired()
 
     def pair_likely_rewordings(self) -> None:
         """Pairs that make sense only if this is still the same plan."""
-        for test in (_is_ticked_claim, _has_same_check, _is_similar):
-            for old_gap, new_gap in self._gaps():
-                self._pair_where(test, old_gap, new_gap)
-            self._drop_paired()
+        self._pair_in_gaps(_has_same_check)
+        self._pair_in_gaps(_is_similar)
         self._pair_by_rare_check()
         self._pair_by(lambda seen: seen.id, only_if=_may_be_rewording)
         self._pair_by_place()
 
-    def pair_same_ids(self) -> None:
-        self._pair_by(lambda seen: seen.id)
+    def pair_partly_known(self) -> None:
+        """For old phases of which we have only some, and of those perhaps only the id."""
+        self._pair_same_titles()
+        self._pair_by(lambda seen: "in progress" if seen.mark is Status.IN_PROGRESS else None)
+        self._pair_by(lambda seen: seen.id, only_if=lambda old, new: not old.title or _has_same_check(old, new))
+        self._pair_where(_only_gained_words, self.old_left, self.new_left)
+
+    def _pair_same_titles(self, only_if: Test | None = None) -> None:
+        # Where a title is repeated, the rest of the line has to tell the phases apart.
+        self._pair_by(lambda seen: (seen.title, seen.verify, seen.mark), only_if=only_if)
+        self._pair_by(lambda seen: seen.title, only_if=only_if)
+        self._pair_by(lambda seen: (seen.title, seen.id), only_if=only_if)
+        self._pair_by(lambda seen: (seen.title, seen.mark), evenly=False, only_if=only_if)
+        self._pair_by(lambda seen: seen.title, evenly=False, only_if=only_if)
+
+    def _pair_in_gaps(self, test: Test) -> None:
+        for old_gap, new_gap in self._gaps():
+            self._pair_where(test, old_gap, new_gap)
+        self._drop_paired()
 
     def _pair_by(self, key: Key, *, evenly: bool = True, only_if: Test | None = None) -> None:
-        """Pair those with the same key, in order. `evenly` passes over a key that one side has more often."""
+        """Pair those with the same key, in order. None is no key, nor, if `evenly`, one that a side has more often."""
         olds = _grouped(self.old, self.old_left, key)
         for value, news in _grouped(self.new, self.new_left, key).items():
             rivals = olds.get(value, [])
@@ -134,20 +145,21 @@ def _grouped(phases: Sequence[Seen], positions: list[int], key: Key) -> dict[Has
     return groups
 
 
-def _only_gained_or_lost_words(old: Seen, new: Seen) -> bool:
+def _keeps_its_claim(old: Seen, new: Seen) -> bool:
+    return not (old.mark is Status.IN_PROGRESS and new.mark is Status.PENDING)
+
+
+def _continues_claim(old: Seen, new: Seen) -> bool:
+    return old.mark is Status.IN_PROGRESS and new.mark in (Status.IN_PROGRESS, Status.DONE)
+
+
+def _only_gained_words(old: Seen, new: Seen) -> bool:
     old_words = _words(old.title)
-    new_words = _words(new.title)
-    if not old_words or not new_words or is_reopened(old, new):
-        return False
-    return old_words <= new_words or new_words <= old_words
+    return bool(old_words) and old_words <= _words(new.title) and not is_reopened(old, new)
 
 
 def _words(title: str) -> set[str]:
     return set(re.findall(r"\w+", title[:200].casefold()))
-
-
-def _is_ticked_claim(old: Seen, new: Seen) -> bool:
-    return old.mark is Status.IN_PROGRESS and new.mark is Status.DONE
 
 
 def _has_same_check(old: Seen, new: Seen) -> bool:

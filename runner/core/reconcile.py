@@ -59,9 +59,8 @@ def reconcile(
 
     identities = list(before)
     matching = Matching(list(before.values()), now)
-    matching.pair_same_titles()
     returned = _returned(matching, absent)
-    matching.pair_clear_rewordings()
+    matching.pair_for_certain()
     is_new_plan = _is_new_plan(matching, len(returned))
     if not is_new_plan:
         matching.pair_likely_rewordings()
@@ -106,10 +105,11 @@ def _changed_marks(before: Mapping[str, Seen], now: Sequence[Seen]) -> list[Edit
 def _returned(matching: Matching, absent: Mapping[str, Seen]) -> dict[int, str]:
     """Take the phases that we know from elsewhere out of the matching. Returns their identities by position."""
     known = {(seen.id, seen.title): identity for identity, seen in absent.items()}
+    titles_before = {seen.title for seen in matching.old} if known else set()
     returned = {}
-    for position in matching.new_left:
-        phase = matching.new[position]
-        if identity := known.get((phase.id, phase.title)):
+    for position, phase in enumerate(matching.new):
+        identity = known.get((phase.id, phase.title))
+        if identity and phase.title not in titles_before:
             returned[position] = identity
     matching.new_left = [position for position in matching.new_left if position not in returned]
     return returned
@@ -124,11 +124,19 @@ def _is_new_plan(matching: Matching, returned: int) -> bool:
     only_placeholders = all(title.startswith("<") and title.endswith(">") for title in replaced)
     if only_placeholders or not matching.new_left:
         return False
-    kept = returned
-    for new, old in matching.pairs.items():
-        if not is_reopened(matching.old[old], matching.new[new]):
-            kept += 1
-    return 2 * kept < min(len(matching.old), len(matching.new))
+    kept = [
+        matching.old[old]
+        for new, old in matching.pairs.items()
+        if not is_reopened(matching.old[old], matching.new[new])
+    ]
+    # Clearing away what is done and adding more is how a plan lives on.
+    if 2 * _count_open(kept) > _count_open(matching.old):
+        return False
+    return 2 * (len(kept) + returned) < min(len(matching.old), len(matching.new))
+
+
+def _count_open(phases: Sequence[Seen]) -> int:
+    return sum(seen.mark is not Status.DONE for seen in phases)
 
 
 def _differences(identity: str, old: Seen, new: Seen, *, moved: bool) -> Iterator[Edit]:

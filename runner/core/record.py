@@ -14,7 +14,7 @@ class Seen(Struct, frozen=True, array_like=True, gc=False):
     id: str
     title: str
     verify: str = ""
-    mark: Status | None = Status.PENDING  # None for a word that is no status
+    mark: Status | None = Status.PENDING  # None if we cannot tell, as with a word that is no status
     follows: bool = False  # it is a group, whose mark only follows those of its members
 
 
@@ -32,6 +32,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
     say: str = ""  # note, add, done or failed
     text: str = ""
     phase: str = ""  # an id; empty for the agent's own phase
+    title: str = ""  # of that phase, in case the agent renumbers the plan afterwards
     after: str = ""
     needs: str = ""
 

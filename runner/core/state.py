@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from progressfile.parsers.plan.edits import Change, join_notes
 from progressfile.parsers.plan.model import Phase, Plan, Status
-from progressfile.runner.core.checks import Approvals
+from progressfile.parsers.plan.problems import leaves
+from progressfile.runner.core.checks import Approvals, is_command
 from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.quota import Account, Window
 from progressfile.runner.core.record import Backoff, PhaseState, Record
@@ -25,6 +26,7 @@ class Caller(Struct, frozen=True, kw_only=True):
     chat: str = ""
     wake_prompt: str = ""
     woken: bool = False  # the call comes from a wake-up
+    run_is_alive: bool = False
     shut_out: bool = False  # a run owns the plan, and the caller is not that run
 
 
@@ -123,7 +125,17 @@ class State(Struct, kw_only=True):
         if self.approvals.at_end:
             unfinished = self.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED)
             is_last = unfinished in ([], [phase])
-        return self.approvals.commands_for(self.identity(phase), phase, is_last=is_last)
+        commands = self.approvals.commands_for(self.identity(phase), phase, is_last=is_last)
+        return list(dict.fromkeys(commands + self._checks_of_groups(phase)))
+
+    def _checks_of_groups(self, phase: Phase) -> list[str]:
+        """A phase that has been split into a group keeps its approved check, which its last member must pass."""
+        commands = []
+        group = phase.group
+        while group and all(leaf is phase or self.status(leaf) is Status.DONE for leaf in leaves(group)):
+            commands.append(self.approvals.in_force.commands.get(self.identity(group), ""))
+            group = group.group
+        return list(filter(is_command, commands))
 
     def unapproved(self) -> dict[Phase, str]:
         """The unfinished phases that have a check which nobody has approved here, with its command."""

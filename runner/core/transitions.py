@@ -117,11 +117,11 @@ PAUSES = {
     PauseReason.DEADLINE: PauseRule("", needs_resume=True),
     PauseReason.PROBLEM: PauseRule("{}"),
     PauseReason.LOST: PauseRule(
-        "{} went missing from the plan while an agent worked, unfinished; put it back, or resume to accept that",
+        "{} went missing from the plan while an agent worked, unfinished; put it back, or go on to accept that",
         needs_resume=True,
     ),
     PauseReason.ADDED: PauseRule(
-        "agents have added more phases than they may; read {}, and resume to have them done",
+        "agents have added more phases than they may; read {}, and go on to have them done",
         needs_resume=True,
     ),
     PauseReason.CIRCLES: PauseRule(

@@ -9,7 +9,9 @@ from progressfile.runner.registry.transaction import Transaction
 
 def advance(transaction: Transaction, next_step: Next) -> list[Effect]:
     """What must be done first, such as a check. If nothing must, the decision."""
-    if not gate(transaction.state):
+    state = transaction.state
+    # A run that is told to stop still judges its agent's edits, so that the owner's later ones are obeyed.
+    if not gate(state) or (state.caller.is_run and state.record.attempts()):
         transaction.read_plan()
     if transaction.state.identified and (effects := transaction.apply(Settle())):
         return effects

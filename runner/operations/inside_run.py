@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.fields import one_line
 from progressfile.parsers.plan.ids import find
+from progressfile.parsers.plan.model import Phase
 from progressfile.runner.agents.access import PHASE_VARIABLE, TITLE_VARIABLE
 from progressfile.runner.core.record import Report
 from progressfile.runner.registry import inbox
@@ -42,7 +43,8 @@ def send_report(target: Target, folder: Path, report: Report) -> Reply:
         text = f"Phase {phase_id}: Added; another agent will get it. Go on with your own phase."
         return Reply({"reported": "add", "phase": {"id": phase_id}}, text)
 
-    report = replace(report, phase=_other_phase(target, folder, report.phase))
+    other = _other_phase(target, folder, report.phase)
+    report = replace(report, phase=other.id, title=other.title) if other else replace(report, phase="")
     if report.phase and report.say != "note":
         own = os.environ.get(PHASE_VARIABLE, "")
         raise UserError(f"your phase is {own}, and you can end no other; leave out the id")
@@ -67,13 +69,13 @@ def _try_addition(transaction: Transaction, folder: Path, report: Report) -> str
     return phase.id
 
 
-def _other_phase(target: Target, folder: Path, typed: str) -> str:
-    """The id of the phase that was named, or nothing if that is the agent's own."""
+def _other_phase(target: Target, folder: Path, typed: str) -> Phase | None:
+    """The phase that was named, unless it is the agent's own. The id that the agent was given stays its own."""
     if typed in ("", os.environ.get(PHASE_VARIABLE)):
-        return ""
+        return None
     transaction = _look(target)
     state = transaction.read_plan()
     with blame(transaction.path):
         phase = find(state.plan, typed)
     attempt = state.of_phase(phase).attempt
-    return "" if attempt and attempt.inbox == str(folder) else phase.id
+    return None if attempt and attempt.inbox == str(folder) else phase

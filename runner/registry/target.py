@@ -19,6 +19,7 @@ class Target(NamedTuple):
     chat: str = ""
     worker: str = ""
     is_run: bool = False
+    holds_run_lock: bool = False
     last_entry: Entry | None = None  # lets a run tidy up after its entry has been removed
 
 

@@ -96,7 +96,7 @@ class Transaction:
         if self._record_file.old_backoff:
             backoffs = {target.settings.agent: self._record_file.old_backoff} | backoffs
 
-        self.run_is_alive = run_is_alive(self.path, record)
+        self.run_is_alive = target.holds_run_lock or run_is_alive(self.path, record)
         caller = Caller(
             worker=place.worker,
             entry_id=place.entry_id,
@@ -105,6 +105,7 @@ class Transaction:
             chat=target.chat,
             wake_prompt=resume_prompt(place.entry_id, token_of(place.entry)),
             woken=target.token is not None,
+            run_is_alive=self.run_is_alive,
             shut_out=not target.is_run and (self.run_is_alive or agent_survives(self.path, record)),
         )
         state = State(

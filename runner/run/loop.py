@@ -49,7 +49,7 @@ class Run:
     def __init__(self, target: Target, display: Display, clock: Clock, supervisor: Supervisor = supervise) -> None:
         """`target` names the entry by id and token, so that a replaced task ends the run."""
         first_look = look(target)
-        self.target = target._replace(is_run=True, chat="", last_entry=first_look.entry)
+        self.target = target._replace(is_run=True, holds_run_lock=True, chat="", last_entry=first_look.entry)
         self.path = first_look.path
         self.directory = first_look.directory
         self.task = first_look.entry["task_name"]

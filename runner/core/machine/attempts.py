@@ -119,7 +119,9 @@ def _take_note(draft: Draft, own: str, report: Report) -> None:
     if not report.text or report.say == "add":
         return
     if report.phase:
-        found = lookup(state.plan, report.phase)
+        found = [phase for phase in state.plan.by_id.values() if phase.title == report.title]
+        if len(found) != 1:
+            found = lookup(state.plan, report.phase)
         if len(found) == 1:
             draft.note(state.identity(found[0]), report.text)
         return
@@ -170,8 +172,9 @@ def _measure_headway(draft: Draft) -> None:
     fallen_back = max(before.fallen_back, before.most_ended - ended)
     fruitless = before.fruitless + 1
     record.headway = Headway(before.most_ended, fallen_back, fruitless)
-    # What the owner reopens has to be done again, and gets attempts of its own.
-    if fruitless >= draft.state.given.attempts * (fallen_back + 2):
+    # The attempts of two phases may go by without result, and those of each phase that was reopened.
+    phases_allowed = 2 + fallen_back
+    if fruitless >= draft.state.given.attempts * phases_allowed:
         draft.pause(PauseReason.CIRCLES, str(fruitless))
 
 

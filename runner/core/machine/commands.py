@@ -72,6 +72,7 @@ def on_resume(draft: Draft, event: Resume) -> None:
 def on_registered(draft: Draft, event: Registered) -> None:
     if event.new_file:
         forget_plan(draft)
+    draft.forget_deleted_claims()
     record = draft.state.record
     record.directory = event.directory
     record.failures = 0

@@ -86,6 +86,13 @@ class Draft:
         self.update(identity, worker="", given_as="", failed_attempts=0, setback="", conversation=None)
         self.drop_unchecked_tick(identity)
 
+    def forget_deleted_claims(self) -> None:
+        """A worker that starts anew no longer means a deleted phase by the id that it was given."""
+        for identity in self.state.record.gone:
+            phase_state = self.state.of(identity)
+            if phase_state.given_as and phase_state.worker == self.state.caller.worker:
+                self.update(identity, given_as="")
+
     def drop_unchecked_tick(self, identity: str) -> None:
         # An attempt at any other stage stays, because its agent may still edit the plan.
         attempt = self.state.of(identity).attempt

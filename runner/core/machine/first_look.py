@@ -21,9 +21,7 @@ def place_known_phases(draft: Draft, now: list[Seen], *, agent_works: bool) -> N
 
     identities = list(unplaced)
     matching = Matching(list(unplaced.values()), now)
-    matching.pair_same_titles()
-    matching.pair_same_ids()
-    matching.pair_clear_rewordings()
+    matching.pair_partly_known()
     before = {}
     for position, known_position in sorted(matching.pairs.items()):
         identity = identities[known_position]
@@ -42,9 +40,9 @@ def place_known_phases(draft: Draft, now: list[Seen], *, agent_works: bool) -> N
 
 def _add_approved_phases(state: State, unplaced: dict[str, Seen]) -> None:
     for approval in (*state.approvals.elsewhere.values(), state.approvals.in_force):
-        for identity in approval.commands:
+        for identity, command in approval.commands.items():
             known = unplaced.get(identity, Seen(identity, "", mark=None))
-            unplaced[identity] = replace(known, title=approval.titles.get(identity, ""))
+            unplaced[identity] = replace(known, title=approval.titles.get(identity, ""), verify=command)
             # If the record was lost, its count of identities must not start again below these.
             if identity.startswith("#") and identity[1:].isdecimal():
                 state.record.identities_made = max(state.record.identities_made, int(identity[1:]))

@@ -47,10 +47,7 @@ def _claim(draft: Draft, identity: str) -> None:
     if state.of(identity).status is not Status.IN_PROGRESS:
         draft.move(identity, Move.START)
         draft.log("started", identity)
-    # A worker that has been told of its new phase no longer means a deleted one by that id.
-    for other in state.record.gone:
-        if state.of(other).given_as and state.of(other).worker == state.caller.worker:
-            draft.update(other, given_as="")
+    draft.forget_deleted_claims()
     # A run's agent reports through its inbox, so an id typed anywhere else is the owner's.
     given_as = "" if state.caller.is_run else phase.id
     draft.update(identity, worker=state.caller.worker, given_as=given_as)

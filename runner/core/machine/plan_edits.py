@@ -8,7 +8,7 @@ from progressfile.runner.core.events import Author, PlanRead
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.machine.first_look import place_known_phases
 from progressfile.runner.core.reconcile import Comparison, Edit, Happened, look_at, reconcile
-from progressfile.runner.core.record import Record, Seen, Stage
+from progressfile.runner.core.record import PhaseState, Record, Seen, Stage
 from progressfile.runner.core.state import Identified, State
 from progressfile.runner.core.transitions import REACTIONS, Move, Reaction, Situation
 
@@ -25,20 +25,22 @@ def on_plan_read(draft: Draft, event: PlanRead) -> None:
     if state.settings.reading not in state.record.readings:
         place_known_phases(draft, now, agent_works=bool(guarded_readings))
     comparison = _compare(state, now)
-    if comparison.is_new_plan and event.author is Author.UNKNOWN and not guarded_readings:
+    # A run keeps the checks that it was started with, whatever becomes of its plan.
+    is_under_run = state.caller.run_is_alive or bool(guarded_readings)
+    if comparison.is_new_plan and event.author is Author.UNKNOWN and not is_under_run:
         forget_plan(draft)
         comparison = _compare(state, now)
 
     # Only what the agent's own reading has is guarded. Another reading has other phases.
-    guarded: set[str] = set()
+    guarded_phases: set[str] = set()
     for reading in guarded_readings:
-        guarded.update(state.record.readings.get(reading, ()))
+        guarded_phases.update(state.record.readings.get(reading, ()))
     if state.settings.reading in guarded_readings:
-        guarded.update(comparison.seen)
+        guarded_phases.update(comparison.seen)
 
     _remember(state, event, comparison)
     for edit in comparison.edits:
-        _on_edit(draft, edit, event.author, guarded=edit.identity in guarded)
+        _on_edit(draft, edit, event.author, guarded=edit.identity in guarded_phases)
 
 
 def _guarded_readings(state: State, author: Author) -> set[str]:
@@ -81,6 +83,11 @@ def forget_plan(draft: Draft) -> None:
     state = draft.state
     old = state.record
     approvals = [state.approvals.in_force, *state.approvals.elsewhere.values()]
+    handed_out = {
+        identity: (phase.given_as, state.seen_as(identity)[1])
+        for identity, phase in old.phases.items()
+        if phase.given_as
+    }
     if old.readings:
         draft.log("replaced", had_checks=any(approval.every or approval.commands for approval in approvals))
     # A higher number ends the old approvals without a write to their file, which a sandbox may forbid.
@@ -93,6 +100,10 @@ def forget_plan(draft: Draft) -> None:
         attempts_made=old.attempts_made,
         run_pid=old.run_pid,
     )
+    # A worker may still end its old phase by an id that now is a new one's, and has to be refused.
+    for identity, (phase_id, title) in handed_out.items():
+        state.record.phases[identity] = PhaseState(worker=old.phases[identity].worker, given_as=phase_id)
+        state.record.gone[identity] = Seen("", title)
 
 
 def _on_edit(draft: Draft, edit: Edit, author: Author, *, guarded: bool) -> None:
@@ -144,6 +155,7 @@ def _on_marked(draft: Draft, edit: Edit, author: Author, *, guarded: bool) -> No
     identity = edit.identity
     phase = draft.state.phase(identity)
     assert phase and edit.before and edit.now
+    # A group's mark follows its members, and they are judged for themselves.
     if phase.members and (edit.before.follows or author is Author.US):
         draft.update(identity, status=phase.status)
         return
