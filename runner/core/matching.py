@@ -30,12 +30,14 @@ class Matching:
         """Pairs that even a new plan at the same path would not give by chance."""
         self._pair_same_titles(only_if=_keeps_its_claim)
         # The line that was in progress is the agent's own, even if a follow-up has taken over its title.
-        self._pair_in_gaps(_continues_claim)
-        self._pair_by(lambda seen: seen.id, only_if=_continues_claim)
+        self._pair_in_gaps(_is_still_in_progress)
         self._pair_same_titles()
         self._pair_by(lambda seen: plain(seen.title) or None)
+        self._pair_in_gaps(_is_ticked_with_like_title)
         self._pair_where(_only_gained_words, self.old_left, self.new_left)
         self._drop_paired()
+        self._pair_by(lambda seen: seen.id, only_if=_is_ticked_claim)
+        self._pair_in_gaps(_is_ticked_claim)
 
     def pair_likely_rewordings(self) -> None:
         """Pairs that make sense only if this is still the same plan."""
@@ -149,8 +151,17 @@ def _keeps_its_claim(old: Seen, new: Seen) -> bool:
     return not (old.mark is Status.IN_PROGRESS and new.mark is Status.PENDING)
 
 
-def _continues_claim(old: Seen, new: Seen) -> bool:
-    return old.mark is Status.IN_PROGRESS and new.mark in (Status.IN_PROGRESS, Status.DONE)
+def _is_still_in_progress(old: Seen, new: Seen) -> bool:
+    return old.mark is Status.IN_PROGRESS and new.mark is Status.IN_PROGRESS
+
+
+def _is_ticked_claim(old: Seen, new: Seen) -> bool:
+    has_another_check = old.verify != "" and new.verify not in ("", old.verify)
+    return old.mark is Status.IN_PROGRESS and new.mark is Status.DONE and not has_another_check
+
+
+def _is_ticked_with_like_title(old: Seen, new: Seen) -> bool:
+    return _is_ticked_claim(old, new) and _similarity(old, new) >= _SIMILAR / 2
 
 
 def _only_gained_words(old: Seen, new: Seen) -> bool:
