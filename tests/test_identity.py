@@ -10,6 +10,7 @@ from progressfile.runner.registry import plan_file
 from support import FIXTURES, native
 from support.desk import call
 from support.night import DONE, QUICK_DONE, limit, stream
+from support.repo import git, init_repository
 
 TABLE = "| Phase | Name | Status |\n|-|-|-|\n| 1 | {} | todo |\n| 2 | {} | todo |\n"
 TICK_ALL = ["sh", r"sed -i 's/\[ \]/[x]/' PROGRESS.md"]
@@ -21,11 +22,6 @@ INSERT_SECOND = (
 
 def titles_worked_on(night):
     return [started["env"]["PROGRESS_TITLE"] for started in night.calls]
-
-
-def git(*args):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    return subprocess.run(["git", *identity, *args], check=True, capture_output=True, text=True).stdout
 
 
 @pytest.mark.parametrize("ending", ["progress done", "progress done 2", "progress done 3"])
@@ -237,9 +233,7 @@ def test_cutting_the_open_phases_for_a_moment_during_a_wait_has_no_effect(desk, 
 
 def test_the_plan_is_not_written_while_an_agent_works(desk, night):
     desk.start("a")
-    git("init")
-    git("add", ".")
-    git("commit", "-m", "start")
+    init_repository()
     wait_for_note = "until progress log | grep -q 'note: x'; do sleep 0.05; done"
     night.script([["sh", f"git stash; progress note x; {wait_for_note}; git stash pop && touch popped"], DONE])
     assert night.run("--verify", "test -e popped", "--attempts", 1).code == 0
@@ -282,9 +276,7 @@ def test_agents_may_add_only_so_many_phases(desk, night, size, allowed):
 def test_a_check_that_is_approved_for_another_worktree_is_not_passed_over(desk, night, monkeypatch, plan):
     desk.start("a")
     desk.ok("trust", "--verify", "test -e made")
-    git("init")
-    git("add", ".")
-    git("commit", "-m", "start")
+    init_repository()
     git("worktree", "add", "../other")
     monkeypatch.chdir(desk.root / "other")
     assert desk.json("register", "--file", plan)["unapproved"] == [{"id": "1", "command": "test -e made"}]

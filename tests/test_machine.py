@@ -18,7 +18,7 @@ from progressfile.parsers.plan.model import Status
 from progressfile.parsers.plan.parse import parse_plan
 from progressfile.runner.core import events
 from progressfile.runner.core.checks import Approval, Approvals, Verdict
-from progressfile.runner.core.effects import Log, RunChecks, Stop, Wait, Work
+from progressfile.runner.core.effects import Commit, Log, RunChecks, SetAside, Stop, Wait, Work
 from progressfile.runner.core.endings import AgentResult, Kind, Outcome
 from progressfile.runner.core.machine import step
 from progressfile.runner.core.quota import FIVE_HOUR, spent
@@ -42,8 +42,10 @@ def unticked(line):
 
 
 class Night(RuleBasedStateMachine):
-    @initialize(size=st.integers(1, 4), numbered=st.booleans(), own_checks=st.booleans(), habit=habits)
-    def begin(self, size, numbered, own_checks, habit):
+    @initialize(
+        size=st.integers(1, 4), numbered=st.booleans(), own_checks=st.booleans(), commit=st.booleans(), habit=habits
+    )
+    def begin(self, size, numbered, own_checks, commit, habit):
         self.last_habit = habit
         self.numbered = numbered
         self.own_checks = own_checks
@@ -52,7 +54,7 @@ class Night(RuleBasedStateMachine):
         self.now = datetime(2026, 5, 18, tzinfo=UTC)
         self.state = State(
             caller=Caller(worker="run", entry_id="entry", is_run=True),
-            given=Settings(agent="agent", attempts=2),
+            given=Settings(agent="agent", attempts=2, commit=commit),
             entry={"cwd": "", "task_name": "job", "progress_file": "plan", "status": "active"},
         )
         self.task = None  # the effect that is being performed
@@ -68,9 +70,10 @@ class Night(RuleBasedStateMachine):
     def new_line(self):
         self.made += 1
         number = self.made
+        topic = "".join(chr(0x4E00 + 3 * number + offset) for offset in range(3))  # like no other title
         label = f"Phase {number}: " if self.numbered else ""
         check = f" | Verify: `check {number}`" if self.own_checks else ""
-        return f"- [ ] {label}topic{number} <!-- {number} -->{check}"
+        return f"- [ ] {label}{topic} <!-- {number} -->{check}"
 
     # What a transaction does, in memory
 
@@ -108,6 +111,8 @@ class Night(RuleBasedStateMachine):
         (self.task,) = effects or self.apply(events.Settle()) or self.apply(events.Next(claim=True))
         if isinstance(self.task, Work | RunChecks):
             self.working_on = token_of(self.lines[self.state.phase(self.task.phase).row])
+        if isinstance(self.task, Work):  # no agent starts on the wreckage of a failed phase
+            assert not [phase for phase in self.state.having(Status.FAILED) if self.state.of_phase(phase).open_change]
         self.write_plan()
         self.hold_the_plan_to_account()
 
@@ -184,6 +189,18 @@ class Night(RuleBasedStateMachine):
         verdicts = tuple(Verdict(command, 0 if passes else 1) for command in self.task.commands)
         self.advance(events.Checked(self.task, verdicts))
 
+    @precondition(lambda self: isinstance(self.task, Commit | SetAside))
+    @rule(hook=st.sampled_from(["passes", "rewrites", "refuses"]))
+    def git_ends(self, hook):
+        phase = self.task.phase
+        if isinstance(self.task, SetAside):
+            assert self.state.of(phase).status is not Status.DONE
+            self.advance(events.WasSetAside(phase, ("file",), {}))
+        elif hook == "passes":
+            self.advance(events.Committed(phase, "commit"))
+        else:
+            self.advance(events.CommitRefused(phase, "no", may_pass_now=hook == "rewrites"))
+
     @precondition(lambda self: isinstance(self.task, Wait))
     @rule()
     def wait_ends(self):
@@ -216,7 +233,7 @@ class Night(RuleBasedStateMachine):
         awaiting_check = {
             token_of(self.lines[self.state.phase(identity).row])
             for identity, attempt in self.state.record.attempts().items()
-            if attempt.stage is Stage.CHECKING and self.state.phase(identity)
+            if attempt.stage in (Stage.CHECKING, Stage.LANDING) and self.state.phase(identity)
         }
         assert ticked <= self.earned | self.by_owner | being_checked | awaiting_check
         if isinstance(self.task, Stop) and self.task.reason == "all_done":
@@ -241,6 +258,8 @@ class Night(RuleBasedStateMachine):
                 self.agent_ends(says, Kind.ENDED)
             elif isinstance(self.task, RunChecks):
                 self.checks_end(passes)
+            elif isinstance(self.task, Commit | SetAside):
+                self.git_ends("passes" if passes else "rewrites")
             else:
                 self.wait_ends()
             self.no_phase_is_done_without_its_own_attempt_and_checks()

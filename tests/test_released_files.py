@@ -12,6 +12,7 @@ import pytest
 from support import FIXTURES
 from support.desk import call, eventually, lines_of
 from support.night import QUICK_DONE
+from support.repo import committed, dirty, init_repository, write
 
 WRITTEN_AT = datetime.fromisoformat("2027-01-04T16:36:00+01:00")
 
@@ -154,3 +155,15 @@ def test_a_claim_is_found_by_its_mark_if_the_plan_was_renumbered_before_the_upgr
     desk.edit("Phase 3", "Phase 4")
     desk.edit("- [ ] Phase 2", "- [ ] Phase 2: Fill\n- [ ] Phase 3")
     assert desk.json("done")["ended"]["title"] == "Prime"
+
+
+def test_a_run_with_commit_adopts_the_files_that_its_record_lists(desk, night):
+    record = unpack(desk, "killed-in-a-wait")
+    init_repository({"code": "old\n"})
+    write({"code": "half\n", "new": "half\n", "mine": ""})
+    listed = {"commits": True, "own_changes": [str(desk.project / name) for name in ("PROGRESS.md", "code", "new")]}
+    record.write_text(json.dumps(json.loads(record.read_text()) | listed))
+    night.script([QUICK_DONE])
+    assert night.run("--commit").code == 0
+    assert committed("HEAD~") == {"PROGRESS.md", "code", "new"}
+    assert dirty() == ["?? mine"]

@@ -1,7 +1,6 @@
 """The real loop, with scripted agent processes and a clock that never waits."""
 
 import json
-import subprocess
 import tracemalloc
 from pathlib import Path
 
@@ -273,28 +272,6 @@ def test_memory_and_logs_stay_bounded_however_much_is_printed(desk, night, monke
     assert code == 0 and peak < 40e6 and len(sizes) == 3 and sum(sizes) < 30e6
 
 
-def test_commit(desk, night):
-    def git(*args):
-        return subprocess.run(["git", *args], check=True, capture_output=True, text=True).stdout
-
-    git("init")
-    git("config", "user.name", "test")
-    git("config", "user.email", "test@example.com")
-    desk.start("a", "b", "c")
-    (desk.project / "mine").touch()
-    assert "mine: --commit" in night.run("--commit").err
-    (desk.project / "mine").unlink()
-    fail = ["sh", "touch 2; progress fail"]
-    night.script([["sh", "touch 1"], QUICK_DONE], [fail], [["sh", "touch 3"], ["exit", 127]], [QUICK_DONE])
-    assert night.run("--commit").code == 3
-    (desk.project / "mine").touch()
-    assert "mine: --commit" in night.run("--commit").err
-    (desk.project / "mine").unlink()
-    assert night.run("--commit").code == 3
-    assert git("log", "--format=%s").splitlines() == ["Phase 3: c", "FAILED, unfinished: Phase 2: b", "Phase 1: a"]
-    assert git("status", "--porcelain") == "" and len(desk.json("report")["commits"]) == 3
-
-
 @pytest.mark.parametrize("command", ["exit 9", "sleep 60"])
 def test_a_notifier_that_fails_or_hangs_does_no_harm(desk, night, monkeypatch, command):
     monkeypatch.setattr(notify, "TIMEOUT", 0.2)
@@ -353,7 +330,7 @@ def test_an_agent_that_deletes_the_last_phase_has_not_finished_the_plan(desk, ni
 def test_adding_phases_does_not_hide_a_run_of_failures(desk, night):
     desk.start("a")
     night.script([["sh", "progress add again; progress fail"]])
-    assert night.run().code == 3 and len(night.calls) == 2
+    assert night.run().code == 3 and len(night.calls) == 3
 
 
 def test_a_report_does_not_outlive_its_attempt(desk, night):

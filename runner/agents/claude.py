@@ -57,9 +57,9 @@ class Claude(EventAdapter):
     def command(self) -> list[str]:
         request = self.request
         args = ["claude", "-p"]
-        args += ["--allowedTools", *ALLOW_RULES, *self._request_rules()]
-        # ScheduleWakeup would keep the process alive; the driver does the waiting.
-        args += ["--disallowedTools", "ScheduleWakeup,CronCreate"]
+        args += ["--allowedTools", *ALLOW_RULES, "Bash(progress diff *)", *self._request_rules()]
+        # The run does the waiting. And work in a worktree of the agent's own would be missing from the phase's change.
+        args += ["--disallowedTools", "ScheduleWakeup,CronCreate,EnterWorktree,ExitWorktree"]
         args += ["--add-dir", str(request.inbox)]
         args += ["--permission-mode", "acceptEdits"]
         args += ["--output-format", "stream-json", "--verbose"]

@@ -28,6 +28,7 @@ COMMANDS = {
     "run": "run",
     "log": "history",
     "report": "history",
+    "diff": "diff",
     "install": "install",
     "uninstall": "install",
     "doctor": "install",

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import sys
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
@@ -30,7 +31,7 @@ Reserve = Annotated[
     float | None, typer.Option(metavar="PCT", min=0, max=99, help="Leave this share of the quota unspent.")
 ]
 OnFailure = Annotated[
-    Literal["continue", "stop"] | None, typer.Option(help="Stop at the first failed phase, not the second in a row.")
+    Literal["continue", "stop"] | None, typer.Option(help="Stop at the first failed phase, not after several in a row.")
 ]
 VerifyAt = Annotated[
     Literal["each", "end"] | None, typer.Option(help="Run --verify after each phase, or only after the last.")
@@ -98,6 +99,14 @@ def future(typed: str | None, now: datetime, flag: str) -> str | None:
 def say(*lines: str) -> None:
     if text := "\n".join(filter(None, lines)):
         print(printable(text))
+
+
+def print_as_it_is(data: bytes) -> None:
+    """Byte for byte into a pipe, and as plain text at a terminal."""
+    if sys.stdout.isatty():
+        data = printable(data.decode(errors="replace").replace("\r", "")).encode()
+    sys.stdout.flush()
+    sys.stdout.buffer.write(data)
 
 
 def emit(data: Any, as_json: bool, text: Callable[[], list[str]]) -> None:

@@ -88,6 +88,7 @@ def _status_lines(here: Standing, now: datetime) -> list[str]:
     return [
         f"Task: {here.entry['task_name']} ({label_of(here.entry)}, {here.entry_id})",
         f"Plan: {plan_of(here.entry)}",
+        f"Worktree: {here.entry['worktree']} ({here.entry.get('branch')})" if here.entry.get("worktree") else "",
         f"Done: {here.progress_text()}",
         f"Error: {here.error}" if here.error else f"Phase: {here.phase_text()}",
         f"State: {state}",

@@ -44,13 +44,16 @@ def remove_(
     session: Session = None,
     as_json: Json = False,
 ) -> None:
-    """Delete the entry and free its claims. The plan stays."""
+    """Delete the entry and its worktree. The plan and the branch stay."""
     if done:
         removed = pausing.remove_finished(target())
         emit({"removed": removed}, as_json, lambda: [f"Finished entries removed: {len(removed)}."])
         return
     answer = pausing.remove(target(session))
-    emit(answer, as_json, lambda: [f"Removed {answer.task}; {answer.file} stays.", *wake_up_lines(answer)])
+    lines = [f"Removed {answer.task}; {answer.file} stays."]
+    if answer.branch:
+        lines.append(f"Its worktree is deleted, and the branch {answer.branch} stays.")
+    emit(answer, as_json, lambda: [*lines, *wake_up_lines(answer)])
 
 
 def prompt_(session: Session = None, as_json: Json = False) -> None:

@@ -1,7 +1,6 @@
 """next, done, fail, note, add and retry."""
 
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -60,33 +59,52 @@ def next_(
         _print_answer(phases.ask_next(asked), asked, as_json)
 
 
-def _ending(status: str, doc: str) -> Callable[..., None]:
-    def command(
-        phase: Id = None,
-        note: Note = None,
-        then: Next = False,
-        session: Session = None,
-        file: File = None,
-        worker: Worker = None,
-        section: Section = None,
-        by: By = None,
-        as_json: Json = False,
-    ) -> None:
-        asked = target(session, file, section, by, worker)
-        if inbox := own_inbox(asked.file):
-            _print_reply(send_report(asked, inbox, Report(status, note or "", phase or "")), as_json)
-            return
-        if then and phase is None:
-            raise typer.BadParameter("give the phase's ID, so that a repeated call is harmless", param_hint="--next")
-        answer = phases.end_phase(asked, phase, note or "", failed=status == "failed", claim=then)
-        _print_answer(answer, asked, as_json)
+def done_(
+    phase: Id = None,
+    note: Note = None,
+    then: Next = False,
+    subject: Annotated[str, typer.Option(metavar="TEXT", help="Under `run --commit`: the commit's subject.")] = "",
+    session: Session = None,
+    file: File = None,
+    worker: Worker = None,
+    section: Section = None,
+    by: By = None,
+    as_json: Json = False,
+) -> None:
+    """End a phase as done, if its checks pass.
 
-    command.__doc__ = doc
-    return command
+    Example: progress done 2 --note '14 files' --next
+    """
+    report = Report("done", note or "", phase or "", subject=subject)
+    _end(target(session, file, section, by, worker), report, then, as_json)
 
 
-done_ = _ending("done", "End a phase as done, if its checks pass.\n\nExample: progress done 2 --note '14 files' --next")
-fail_ = _ending("failed", "End a phase as failed.\n\nExample: progress fail 2 --note 'needs a database' --next")
+def fail_(
+    phase: Id = None,
+    note: Note = None,
+    then: Next = False,
+    session: Session = None,
+    file: File = None,
+    worker: Worker = None,
+    section: Section = None,
+    by: By = None,
+    as_json: Json = False,
+) -> None:
+    """End a phase as failed.
+
+    Example: progress fail 2 --note 'needs a database' --next
+    """
+    _end(target(session, file, section, by, worker), Report("failed", note or "", phase or ""), then, as_json)
+
+
+def _end(asked: Target, report: Report, then: bool, as_json: bool) -> None:
+    if inbox := own_inbox(asked.file):
+        _print_reply(send_report(asked, inbox, report), as_json)
+        return
+    if then and not report.phase:
+        raise typer.BadParameter("give the phase's ID, so that a repeated call is harmless", param_hint="--next")
+    answer = phases.end_phase(asked, report.phase or None, report.text, failed=report.say == "failed", claim=then)
+    _print_answer(answer, asked, as_json)
 
 
 def note_(

@@ -1,14 +1,24 @@
 """show, check and trust."""
 
-import sys
 from collections import defaultdict
 from typing import Annotated
 
 import typer
 
-from progressfile.runner.cli.common import By, File, Json, Section, Session, VerifyAt, Worker, emit, target
+from progressfile.runner.cli.common import (
+    By,
+    File,
+    Json,
+    Section,
+    Session,
+    VerifyAt,
+    Worker,
+    emit,
+    print_as_it_is,
+    target,
+)
 from progressfile.runner.core.checks import EXEMPT
-from progressfile.runner.core.text import brief, count, printable
+from progressfile.runner.core.text import brief, count
 from progressfile.runner.operations import reading
 from progressfile.runner.operations.advance import settled
 from progressfile.runner.operations.answers import PhaseInfo, describe_phase
@@ -36,18 +46,11 @@ def show_(
     state = settled(transaction)
     text = (transaction.plan_as_read or b"").decode()
     if raw and not as_json:
-        _print_as_it_is(text)
+        print_as_it_is(text.encode())
         return
     phases = [describe_phase(state, phase) for phase in state.plan.phases]
     data = {"phases": phases, "raw": text} if raw else {"phases": phases}
     emit(data, as_json, lambda: _phase_lines(phases))
-
-
-def _print_as_it_is(text: str) -> None:
-    if sys.stdout.isatty():
-        text = printable(text.replace("\r", ""))
-    sys.stdout.flush()
-    sys.stdout.buffer.write(text.encode())
 
 
 def _phase_lines(phases: list[PhaseInfo]) -> list[str]:

@@ -34,6 +34,7 @@ from progressfile.runner.registry.transaction import look, transact
 from progressfile.runner.run import background, preflight
 from progressfile.runner.run.notify import checked_url
 from progressfile.runner.run.outlook import outlook
+from progressfile.runner.run.place import Place, prepared_place, with_earlier_worktree
 from progressfile.runner.run.preflight import Consent
 from progressfile.runner.run.service import login_warning
 from progressfile.runner.run.start import run_to_end
@@ -62,7 +63,9 @@ def run_(
     reserve: Reserve = None,
     margin: Annotated[str, typer.Option(metavar="SPAN", help="Go on this long after a reset.")] = "15s",
     timeout: Annotated[str, typer.Option(metavar="SPAN", help="The most for one attempt, or one check.")] = "2h",
-    commit: Annotated[bool, _flag("--commit", "Make a git commit after each phase.")] = False,
+    commit: Annotated[bool, _flag("--commit", "Commit each phase's change, and nothing else.")] = False,
+    worktree: Annotated[bool, _flag("--worktree", "Work and commit on a branch and in a folder of its own.")] = False,
+    setup: Annotated[str, typer.Option(metavar="CMD", help="Run this once in a new worktree.")] = "",
     allow_overage: Annotated[bool, _flag("--allow-overage", "Go on when the work costs paid credits.")] = False,
     allow_api_key: Annotated[bool, _flag("--allow-api-key", "Pass an API key on to the agent.")] = False,
     on_failure: OnFailure = None,
@@ -98,6 +101,8 @@ def run_(
         margin=parse_duration(margin).total_seconds(),
         timeout=parse_duration(timeout).total_seconds(),
         commit=commit,
+        worktree=worktree,
+        setup=setup,
         allow_overage=allow_overage,
         allow_api_key=allow_api_key,
         notify=notify,
@@ -105,13 +110,18 @@ def run_(
         detached=detach,
     )
     _refuse_bad_settings(settings, now)
-    asked = target(session)._replace(settings=settings, chat="")
+    asked = with_earlier_worktree(target(session)._replace(settings=settings, chat=""), plan)
+    settings = asked.settings
+    if setup and not settings.worktree:
+        raise typer.BadParameter("it runs in a new worktree, so add --worktree", param_hint="--setup")
     at_end = None if verify_at is None else verify_at == "end"
-    approval = _preview(asked, plan, Consent(verify, at_end, trust, trust), dry_run=dry_run, as_json=as_json)
+    approval, place = _preview(asked, plan, Consent(verify, at_end, trust, trust), dry_run=dry_run, as_json=as_json)
     if dry_run:
         return
 
-    registered = transact(asked, lambda transaction: preflight.register_run(transaction, plan, approval))
+    registered = transact(
+        asked, lambda transaction: preflight.register_run(transaction, plan, approval, place.worktree)
+    )
     if detach:
         background.start(registered.entry_id, registered.entry)
         if not as_json:
@@ -143,8 +153,10 @@ def _refuse_bad_settings(settings: Settings, now: datetime) -> None:
         raise UserError(f"--until ({when(deadline, now)}) is not after --start ({when(start, now)}); correct one")
 
 
-def _preview(asked: Target, plan: Path | None, consent: Consent, *, dry_run: bool, as_json: bool) -> Approval | None:
-    """Print what the run will do, and save nothing. Returns the checks that the owner has approved for it."""
+def _preview(
+    asked: Target, plan: Path | None, consent: Consent, *, dry_run: bool, as_json: bool
+) -> tuple[Approval | None, Place]:
+    """Print what the run will do. Returns the checks that the owner has approved for it, and where it will work."""
     transaction = look(asked._replace(is_run=True))
     preflight.prepare(transaction, plan)
     preflight.refuse_if_unfit(transaction)
@@ -153,11 +165,11 @@ def _preview(asked: Target, plan: Path | None, consent: Consent, *, dry_run: boo
     if not dry_run and (unapproved := preflight.unapproved_checks(approved)):
         _ask_for_trust(unapproved)
         approved = _with_consent(state, consent._replace(checks=True))
-    with interruptible():
-        lines = outlook(approved, transaction.path, transaction.directory, transaction.now)
+    with interruptible(), prepared_place(transaction, dry_run=dry_run) as place:
+        lines = outlook(approved, place, transaction.now)
     data = {name.lower().replace(" ", "_"): text for name, text in lines.items()}
     emit(data, as_json, lambda: [f"{name + ':':<11}{text}" for name, text in lines.items()])
-    return approved.approvals.here
+    return approved.approvals.here, place
 
 
 def _with_consent(state: State, consent: Consent) -> State:

@@ -120,11 +120,16 @@ def _named(state: State, identities: list[str]) -> str:
 
 
 def _too_many_failures(state: State) -> bool:
-    allowed = 0 if state.settings.on_failure == "stop" else 1
-    if state.record.failures <= allowed:
+    if not state.record.failures:
         return False
     # A person who reopens a failed phase by hand ends the run of failures too.
-    return len(state.having(Status.FAILED)) > allowed
+    in_a_row = min(state.record.failures, len(state.having(Status.FAILED)))
+    if state.settings.on_failure == "stop":
+        return in_a_row >= 1
+    if not state.caller.is_run:
+        return in_a_row >= 2
+    # A run sets failed work aside, so it takes more to show that something is wrong with the whole night.
+    return in_a_row >= 3 or min(in_a_row, state.record.exhausted) >= 2
 
 
 def _work_on(state: State, phase: Phase) -> Work | Stop:

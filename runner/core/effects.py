@@ -26,10 +26,21 @@ class RunChecks(Struct, frozen=True):
 
 
 class Commit(Struct, frozen=True):
-    """Commit the work of these phases, if there are any, and answer with `Committed`."""
+    """Commit a phase's change, and answer with `Committed`, `CommitRefused` or `GitMoved`."""
 
-    phases: tuple[str, ...]
+    phase: str
+    change: str
     message: str
+    branch: str | None
+
+
+class SetAside(Struct, frozen=True):
+    """Take a phase's change out of the tree, and answer with `WasSetAside` or `GitMoved`."""
+
+    phase: str
+    change: str
+    message: str  # of the commit that undoes its agents' commits; empty if the run makes none
+    branch: str | None
 
 
 class SetWakeUp(Struct, frozen=True):
@@ -62,4 +73,4 @@ class Stop(Struct, frozen=True):
 
 
 Decision = Work | Wait | Stop
-Effect = Log | RunChecks | Commit | SetWakeUp | Decision
+Effect = Log | RunChecks | Commit | SetAside | SetWakeUp | Decision

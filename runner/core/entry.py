@@ -27,6 +27,8 @@ class Entry(TypedDict):
     mode: NotRequired[str | None]  # "run" or "detached"; a chat's entry has none
     chat: NotRequired[str | None]  # the chat that has taken up the plan
     armed: NotRequired[dict[str, Armed] | None]  # by chat
+    worktree: NotRequired[str | None]  # the project's folder in the worktree of its runs
+    branch: NotRequired[str | None]  # of that worktree
     # The settings that stay with the entry:
     section: NotRequired[str | None]
     by: NotRequired[str | None]

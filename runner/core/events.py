@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from progressfile.parsers.plan.model import Plan
 from progressfile.runner.core.checks import Verdict
@@ -22,6 +22,7 @@ class Event(Struct):
 class Author(Enum):
     """Who has made the plan's text what it is."""
 
+    AGENT = auto()  # with `add`, under a run
     UNKNOWN = auto()  # the owner or, while one works, an agent
     OWNER = auto()  # with `add` or `check --fix`
     US = auto()  # by writing the marks and notes of earlier steps
@@ -75,6 +76,7 @@ class Registered(Event):
 
     directory: str
     new_file: bool = False
+    for_run: bool = False
 
 
 class Released(Event):
@@ -121,6 +123,7 @@ class Checked(Event):
 class RunStarted(Event):
     pid: int
     survivors: int  # processes of a killed run that had to be ended
+    branch: str | None = None  # the one that git is on; None outside a repository
 
 
 class RunEnded(Event):
@@ -152,8 +155,45 @@ class AttemptRead(Event):
     phase: str
 
 
+# The tree
+
+
+class TreeRead(Event):
+    """An attempt's change has been saved."""
+
+    phase: str
+    git_problem: str  # what its agent has left wrong
+
+
+class GitMoved(Event):
+    """Git is on another branch than the run, or in the middle of something."""
+
+    problem: str
+    while_landing: bool = True
+
+
 class Committed(Event):
-    phases: tuple[str, ...]
-    commit: str
-    subject: str
-    left: tuple[str, ...]  # the files that are still uncommitted
+    phase: str
+    commit: str = ""  # empty if there was nothing to commit
+    subject: str = ""
+    left: dict[str, str] = field(default_factory=dict)  # the paths that stay out, and why
+    impossible: str = ""  # why no commit can be made at all
+
+
+class CommitRefused(Event):
+    phase: str
+    output: str
+    may_pass_now: bool = False  # the hook has rewritten files
+
+
+class WasSetAside(Event):
+    phase: str
+    files: tuple[str, ...]
+    left: dict[str, str]  # the paths that stay as they are, and why
+    commit: str = ""  # the one that undoes the agent's
+    subject: str = ""
+    impossible: str = ""
+
+
+class FilesAdopted(Event):
+    """The files that a version 1 record lists as its run's own have become a phase's change."""

@@ -24,6 +24,7 @@ class Stage(StrEnum):
     WORKING = "working"
     ENDED = "ended"  # the agent is gone, but we have not yet read what it did
     CHECKING = "checking"
+    LANDING = "landing"  # its checks have passed, and its change is being committed
 
 
 class Report(Struct, frozen=True, omit_defaults=True):
@@ -35,6 +36,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
     title: str = ""  # of that phase, in case the agent renumbers the plan afterwards
     after: str = ""
     needs: str = ""
+    subject: str = ""  # for the commit
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True):
@@ -43,7 +45,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     id: str  # marks its processes
     stage: Stage
     agent: str = ""  # empty for a tick made by hand
-    reading: str = ""
+    reading: str = ""  # empty in a worktree, whose agent has only a copy of the plan
     inbox: str = ""
     pid: int = 0
     started: float = 0  # with the pid, this tells its process from a later one
@@ -53,6 +55,9 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     detail: str = ""
     denied: str = ""
     edited: bool = False
+    git_problem: str = ""
+    subject: str = ""
+    commit_tried: bool = False
 
     @property
     def may_edit_plan(self) -> bool:
@@ -63,6 +68,20 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
 class Conversation(Struct, frozen=True):
     agent: str
     id: str
+
+
+class Fate(StrEnum):
+    OPEN = "open"  # the phase is not over, or its change has not been dealt with
+    KEPT = "kept"
+    SET_ASIDE = "set_aside"
+
+
+ADOPTED = "0-adopted"  # the change that is made of the files which a version 1 record lists
+
+
+class ChangeInfo(Struct, frozen=True):
+    name: str  # of its file
+    fate: Fate
 
 
 class PhaseState(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -78,6 +97,14 @@ class PhaseState(Struct, frozen=True, omit_defaults=True, gc=False):
     surplus: bool = False  # an agent added it past the bound, so it waits for the owner
     conversation: Conversation | None = None  # to resume
     attempt: Attempt | None = None
+    changes: tuple[ChangeInfo, ...] = ()  # a new one begins with each retry
+
+    @property
+    def open_change(self) -> str:
+        """The name of the change that its next attempt would add to."""
+        if self.changes and self.changes[-1].fate is Fate.OPEN:
+            return self.changes[-1].name
+        return ""
 
 
 class Headway(Struct, frozen=True, omit_defaults=True):
@@ -94,6 +121,7 @@ class Record(Struct, omit_defaults=True):
     identities_made: int = 0
     attempts_made: int = 0
     failures: int = 0  # phases that failed in a row
+    exhausted: int = 0  # how many of the last of those had used up their attempts
     ended_in_window: bool = False
     wake_reset: str = ""  # the reset that the next wake-up is for
     waiting: str = ""  # the wait that the journal already has
@@ -107,9 +135,10 @@ class Record(Struct, omit_defaults=True):
     run_pid: int = 0
     may_add: int | None = None  # how many more phases its agents may add; None until the first attempt
     headway: Headway = Headway()
-    attempted: bool = False  # since `own_changes` was last brought up to date
-    own_changes: tuple[str, ...] = ()  # the files that its agents have left uncommitted
-    uncommitted: tuple[str, ...] = ()  # the phases that ended since the last commit
+    branch: str | None = None  # the one that it works on; empty for a detached HEAD
+    must_mend_git: str = ""  # the phase whose agent has left git in a wrong state
+    commits_stopped: bool = False
+    own_changes: tuple[str, ...] = ()  # from version 1: the files that its agents have left uncommitted
 
     # By identity. A phase that nothing has happened to has no PhaseState.
     phases: dict[str, PhaseState] = field(default_factory=dict)

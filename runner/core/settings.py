@@ -30,6 +30,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     margin: float = 15
     timeout: float = 7200
     commit: bool = False
+    worktree: bool = False
+    setup: str = ""
     allow_overage: bool = False
     allow_api_key: bool = False
     notify: str = ""

@@ -47,6 +47,7 @@ class State(Struct, kw_only=True):
     backoffs: dict[str, Backoff] = field(default_factory=dict)  # by agent
     approvals: Approvals = field(default_factory=Approvals)
     identified: Identified | None = None  # None until the plan has been read
+    tree_is_astray: bool = False  # git is not where the run left it, so no file may be touched
     # What has yet to be written into the plan:
     unwritten: dict[str, Change] = field(default_factory=dict)
     wake_lines: tuple[str, ...] = ()

@@ -2,6 +2,8 @@
 
 import re
 
+from progressfile.parsers.plan.fields import one_line
+
 # Control characters other than tab and newline, and those that change the direction of text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -11,6 +13,11 @@ def printable(text: str) -> str:
     text = _COLOURS.sub("", text)
     text = text.replace("\r\n", "\n")
     return _CONTROLS.sub("\ufffd", text)
+
+
+def plain_line(text: str) -> str:
+    """For a note, which goes into the plan and into commits."""
+    return one_line(_COLOURS.sub("", text))
 
 
 def brief(text: str, limit: int) -> str:

@@ -11,7 +11,7 @@ PENDING, IN_PROGRESS, DONE, FAILED = Status
 class Move(StrEnum):
     START = "next"
     FINISH = "done"
-    REFUSE = "check refuses"
+    REFUSE = "refused"
     FAIL = "fail"
     RETRY = "retry"
 
@@ -97,6 +97,7 @@ class PauseReason(StrEnum):
     LOST = "lost"
     ADDED = "added"
     CIRCLES = "circles"
+    GIT = "git"
     CHECK = "check"
     AGENT = "agent"
     DENIED = "denied"
@@ -128,6 +129,7 @@ PAUSES = {
         "{} attempts in a row have brought the plan no further; see `progress log`. "
         "If the agent reverts the plan with git, use --commit"
     ),
+    PauseReason.GIT: PauseRule("{}", needs_resume=True),
     PauseReason.CHECK: PauseRule("the check cannot start: {}"),
     PauseReason.AGENT: PauseRule("{}"),
     PauseReason.DENIED: PauseRule("the agent was denied {}; permit it with `progress run --allow CMD`"),

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from progressfile.parsers.errors import UserError
-from progressfile.parsers.plan.fields import one_line
 from progressfile.parsers.plan.ids import find
 from progressfile.parsers.plan.model import Phase
 from progressfile.runner.agents.access import PHASE_VARIABLE, TITLE_VARIABLE
 from progressfile.runner.core.record import Report
+from progressfile.runner.core.text import plain_line
 from progressfile.runner.registry import inbox
 from progressfile.runner.registry.plan_file import blame
 from progressfile.runner.registry.target import Target
@@ -36,7 +36,7 @@ def repeat_phase(folder: Path) -> Reply:
 
 def send_report(target: Target, folder: Path, report: Report) -> Reply:
     """Mistakes are refused here, while the agent can still mend them."""
-    report = replace(report, text=one_line(report.text))
+    report = replace(report, text=plain_line(report.text), subject=plain_line(report.subject))
     if report.say == "add":
         phase_id = _try_addition(_look(target), folder, report)
         inbox.send(folder, report)

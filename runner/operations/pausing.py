@@ -2,9 +2,12 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core.effects import Stop
+from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.events import Pause, Rearm, Released, Resume
 from progressfile.runner.core.transitions import PauseReason
 from progressfile.runner.operations.advance import rearm
@@ -23,6 +26,7 @@ class EntryAnswer(WithWakeUps, kw_only=True):
     status: str
     removed: list[str] = []
     file: str = ""
+    branch: str = ""
 
 
 def describe_entry(transaction: Transaction) -> EntryAnswer:
@@ -45,20 +49,48 @@ def resume(target: Target) -> Transaction:
         raise UserError("only the owner can resume a plan; go on with your phase")
 
     def set_active(transaction: Transaction) -> Transaction:
+        _refuse_if_git_has_moved(transaction)
         transaction.apply(Resume())
         return transaction
 
     return transact(target, set_active)
 
 
+def _refuse_if_git_has_moved(transaction: Transaction) -> None:
+    entry = transaction.entry
+    branch = transaction.state.record.branch
+    if not entry.get("mode") or branch is None or transaction.run_is_alive:
+        return
+    from progressfile.runner.workspace.repository import find_repository  # a chat's plan does without git
+
+    folder = Path(entry.get("worktree") or transaction.directory)
+    repository = find_repository(folder)
+    if repository and (problem := repository.problem(branch)):
+        raise UserError(problem, file=folder)
+
+
+def _delete_worktree(entry: Entry) -> None:
+    if not entry.get("worktree"):
+        return
+    from progressfile.runner.workspace.worktrees import delete_worktree, worktree_at
+
+    if worktree := worktree_at(entry):
+        delete_worktree(worktree, plan_of(entry))
+
+
 def remove(target: Target) -> EntryAnswer:
-    """Delete the entry and free its claims. The plan stays."""
+    """Delete the entry and its worktree, and free its claims. The plan and the branch stay."""
 
     def delete(transaction: Transaction) -> EntryAnswer:
         entry_id = transaction.entry_id
+        state = transaction.state
+        if state.entry.get("worktree") and state.caller.shut_out and state.record.attempts():
+            raise UserError("an agent is working in the run's worktree; `progress pause` it first")
+        _delete_worktree(state.entry)
         answer = EntryAnswer(task=transaction.entry["task_name"], status="removed")
         answer.removed = [entry_id]
         answer.file = str(transaction.path)
+        answer.branch = state.entry.get("branch") or ""
         answer.set_wake_ups(entry_id, rearm(transaction, Rearm(Stop("not_registered"))))
         transaction.log("removed")
         del transaction.registry.entries[entry_id]
@@ -79,17 +111,23 @@ def _stop_work(target: Target, action: Callable[[Transaction], EntryAnswer]) -> 
 
 
 def remove_finished(target: Target) -> list[str]:
-    """Delete every finished entry, with its logs. Returns their ids."""
+    """Delete every finished entry, with its logs, changes and worktree. Returns their ids."""
 
     def delete(transaction: Transaction) -> list[str]:
         entries = transaction.registry.entries
-        finished = [entry_id for entry_id, entry in entries.items() if entry["status"] == "done"]
+        finished = []
+        for entry_id, entry in entries.items():
+            if entry["status"] == "done":
+                with suppress(UserError):  # an entry whose worktree has unsaved work stays; `remove` there says why
+                    _delete_worktree(entry)
+                    finished.append(entry_id)
         folders = {plan_folder(plan_of(entries.pop(entry_id))) for entry_id in finished}
         folders -= {plan_folder(plan_of(entry)) for entry in entries.values()}
         for entry_id in finished:
             transaction.batch.remove(run_path(entry_id))
         for folder in folders:
             shutil.rmtree(folder / "logs", ignore_errors=True)
+            shutil.rmtree(folder / "changes", ignore_errors=True)
         return finished
 
     return transact(target, delete)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from progressfile.parsers.errors import UserError
@@ -23,6 +24,7 @@ from progressfile.runner.operations.answers import (
     describe_phase,
     describe_refusal,
 )
+from progressfile.runner.registry.entry_file import is_in_worktree
 from progressfile.runner.registry.plan_file import blame
 from progressfile.runner.registry.target import Target, registration_hint
 from progressfile.runner.registry.transaction import Transaction, look, transact
@@ -107,7 +109,15 @@ def _run_checks(transaction: Transaction, request: RunChecks) -> Checked:
     from progressfile.runner.system.processes import interruptible
 
     with interruptible():
-        return run_checks(request, transaction.path, transaction.directory)
+        return run_checks(request, transaction.path, _where_the_work_is(transaction, request.phase))
+
+
+def _where_the_work_is(transaction: Transaction, identity: str) -> Path:
+    worktree = transaction.entry.get("worktree")
+    is_runs_work = bool(transaction.state.of(identity).open_change)
+    if worktree and (is_runs_work or is_in_worktree(transaction.entry, transaction.target.cwd)):
+        return Path(worktree)
+    return transaction.directory
 
 
 def _take_verdicts(checked: Checked, transaction: Transaction) -> list[Effect]:

@@ -104,7 +104,7 @@ def _guess_reset(transaction: Transaction) -> bool:
 
 
 def _announce(transaction: Transaction, replaced: Entry | None) -> Registration:
-    registration.start_afresh(transaction, allow_placeholders=True)
+    registration.start_afresh(transaction, for_run=False)
     ask_reset = _guess_reset(transaction)
     if transaction.target.chat:
         transaction.entry["chat"] = transaction.target.chat

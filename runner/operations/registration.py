@@ -117,7 +117,7 @@ def bind(transaction: Transaction, task: str, plan: Path) -> Entry | None:
 def _kept_from(old: Any, *, is_same_plan: bool) -> dict[str, Any]:
     keys = {"armed"}  # so that the chat is told to cancel them
     if is_same_plan:
-        keys |= {"section", "by"}
+        keys |= {"section", "by", "worktree", "branch"}
     keys |= old.keys() - Entry.__annotations__.keys()  # another program's
     return {key: value for key, value in old.items() if key in keys}
 
@@ -145,11 +145,11 @@ def create_plan(transaction: Transaction, titles: Sequence[str], lang: str) -> N
     transaction.batch.remove(approvals_path(transaction.path))
 
 
-def start_afresh(transaction: Transaction, *, allow_placeholders: bool) -> None:
+def start_afresh(transaction: Transaction, *, for_run: bool) -> None:
     """Refuse now what would stop the work in the night."""
     problems = []
     for problem in transaction.read_plan().plan.problems:
-        is_allowed = allow_placeholders and problem.phase and is_placeholder(problem.phase)
+        is_allowed = not for_run and problem.phase and is_placeholder(problem.phase)
         if problem.weight is not Weight.NEVER and not is_allowed:
             problems.append(problem)
     if problems:
@@ -157,4 +157,4 @@ def start_afresh(transaction: Transaction, *, allow_placeholders: bool) -> None:
         if len(problems) > 1:
             message += f" (and {len(problems) - 1} more: see `progress check`)"
         raise UserError(message, file=transaction.path, line=problems[0].line)
-    transaction.apply(Registered(str(transaction.directory)))
+    transaction.apply(Registered(str(transaction.directory), for_run=for_run))

@@ -1,10 +1,12 @@
 """The plain answers, for a model that has lost its context: short, and ending in the next command."""
 
 import json
+from collections.abc import Sequence
 from datetime import datetime
 
 from progressfile.parsers.plan.model import Status
 from progressfile.runner.core.instants import instant, span, when
+from progressfile.runner.core.record import ChangeInfo
 from progressfile.runner.core.text import brief, count
 from progressfile.runner.operations.answers import Answer, PhaseInfo, StopAnswer, WaitAnswer, WithWakeUps, WorkAnswer
 
@@ -14,6 +16,12 @@ RUN_AGAIN = "Start `progress run` again, with the options that you gave it befor
 
 def latest(notes: str, limit: int = 600) -> str:
     return notes if len(notes) <= limit else "…" + notes[-limit:]
+
+
+def diff_command(phase_id: str, changes: Sequence[ChangeInfo], name: str) -> str:
+    """The command that prints one of a phase's changes."""
+    later = [change.name for change in reversed(changes)].index(name)
+    return f"progress diff {phase_id} --earlier {later}" if later else f"progress diff {phase_id}"
 
 
 def plain(answer: Answer, flags: str, now: datetime, *, wake_ups: bool = True) -> str:

@@ -32,6 +32,11 @@ def plan_of(entry: Entry) -> Path:
     return directory_of(entry) / os.path.expanduser(entry["progress_file"])
 
 
+def is_in_worktree(entry: Entry, directory: Path) -> bool:
+    worktree = entry.get("worktree")
+    return worktree is not None and Path(os.path.realpath(directory)).is_relative_to(worktree)
+
+
 def label_of(entry: Entry) -> str:
     return entry.get("session_label") or directory_of(entry).name
 
@@ -80,6 +85,12 @@ class Registry:
                 return entry_id
             if (folder / ".git").exists():
                 break
+        return self._with_worktree_around(directory)
+
+    def _with_worktree_around(self, directory: Path) -> str | None:
+        for entry_id, entry in self.entries.items():
+            if is_in_worktree(entry, directory):
+                return entry_id
         return None
 
     def save(self, batch: Batch, now: datetime) -> None:

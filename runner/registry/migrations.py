@@ -7,7 +7,19 @@ from msgspec.structs import replace
 
 from progressfile.parsers.plan.model import Status
 from progressfile.runner.core.endings import Kind
-from progressfile.runner.core.record import Attempt, Conversation, Headway, PhaseState, Record, Report, Seen, Stage
+from progressfile.runner.core.record import (
+    ADOPTED,
+    Attempt,
+    ChangeInfo,
+    Conversation,
+    Fate,
+    Headway,
+    PhaseState,
+    Record,
+    Report,
+    Seen,
+    Stage,
+)
 
 
 class _AttemptV1(Struct):
@@ -58,7 +70,7 @@ class RecordV1(Struct):
 
 _UNCHANGED = (
     *("directory", "failures", "ended_in_window", "wake_reset", "waiting", "check_seconds"),
-    *("idle_state", "idle_stops", "run_pid", "attempted", "own_changes"),
+    *("idle_state", "idle_stops", "run_pid"),
 )
 
 
@@ -67,7 +79,6 @@ def record_from_v1(old: RecordV1, reading: str) -> Record:
     unchanged: dict[str, Any] = {name: getattr(old, name) for name in _UNCHANGED}
     record = Record(**unchanged)
     record.headway = Headway(old.most_ended, old.fallen_back, old.fruitless)
-    record.uncommitted = tuple(map(old.identity, old.uncommitted))
 
     tables = (old.before, old.claims, old.attempts, old.setbacks, old.states, old.notes, old.checked, old.uncommitted)
     phase_ids = [phase_id for table in tables for phase_id in table]
@@ -83,6 +94,11 @@ def record_from_v1(old: RecordV1, reading: str) -> Record:
     if working_on := _phase_of_attempt(old):
         identity = old.identity(working_on)
         record.phases[identity] = replace(record.phases[identity], attempt=_attempt(old, working_on, reading))
+    # The uncommitted files become the change of the phase in progress, or else of the last that has ended.
+    if old.own_changes and (heirs := [*old.claims, *reversed(old.uncommitted)]):
+        identity = old.identity(heirs[0])
+        record.own_changes = old.own_changes
+        record.phases[identity] = replace(record.phases[identity], changes=(ChangeInfo(ADOPTED, Fate.OPEN),))
     for phase_id in old.deleted:
         record.gone[phase_id] = Seen(phase_id, "")
         record.phases[phase_id] = PhaseState(lost=True)

@@ -193,7 +193,7 @@ class Transaction:
             anchor = find(document, after) if after else None
             needed = [find(document, typed) for typed in needs]
         document, phase = add_phase(document, one_line(title), anchor, needed)
-        self.take_document(document, Author.OWNER if by_owner else Author.UNKNOWN)
+        self.take_document(document, Author.OWNER if by_owner else Author.AGENT)
         self.apply(Added(self.state.identity(phase), by_owner))
         return phase
 

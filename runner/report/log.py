@@ -5,6 +5,7 @@ from collections import defaultdict
 from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.text import brief
 from progressfile.runner.registry.journal import Line
+from progressfile.runner.report.leftovers import by_reason
 from progressfile.runner.system.clock import utc_now
 
 # `because` is the line's text after a colon, or nothing if it has none.
@@ -27,6 +28,9 @@ _WORDING = {
     "waiting": "waiting until {until} ({reason})",
     "woke": "woke up",
     "commit": "commit {commit}{because}",
+    "commit_refused": "phase {phase} refused at its commit{because}",
+    "commits_stopped": "the night goes on without commits{because}",
+    "git_astray": "phase {phase} cannot end{because}",
     "paused": "paused{in_brackets}{because}",
     "finished": "plan finished",
     "run_started": "run started{survivors}",
@@ -45,6 +49,8 @@ _OUTCOMES = {
 
 
 def describe(line: Line) -> str:
+    if line["event"] in ("set_aside", "not_committed", "not_set_aside"):
+        return _about_files(line)
     facts: dict[str, object] = defaultdict(str, line)
     facts["outcome"] = _OUTCOMES.get(str(facts["outcome"]), facts["outcome"])
     if facts["resumed"]:
@@ -59,6 +65,16 @@ def describe(line: Line) -> str:
         facts["until"] = when(until, instant(line["at"]) or utc_now())
     wording = _WORDING.get(str(line["event"]), "{event}")
     return brief(wording.format_map(facts), 400)
+
+
+def _about_files(line: Line) -> str:
+    """It names every file, however long that gets."""
+    if line["event"] == "set_aside":
+        text = f"set aside {', '.join(line['files'])}; `progress diff {line['phase']} --apply` puts that back"
+    else:
+        groups = [f"{', '.join(files)} ({reason})" for reason, files in by_reason(line["left"]).items()]
+        text = f"{line['event'].replace('_', ' ')}: {'; '.join(groups)}"
+    return brief(f"phase {line['phase']}: {text}", 10**9)
 
 
 def timed_line(line: Line, style: str = "%H:%M:%S") -> str:

@@ -2,17 +2,20 @@
 
 from datetime import datetime
 from itertools import takewhile
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from progressfile.parsers.plan.model import Status
+from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.instants import clock_time, iso, span
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief, count
 from progressfile.runner.operations.answers import PhaseInfo, describe_phase
 from progressfile.runner.registry import journal
 from progressfile.runner.registry.transaction import Transaction
+from progressfile.runner.report.leftovers import LeftFiles, SetAsideWork, left_in, set_aside_in
 from progressfile.runner.report.status import Standing, standing
 from progressfile.runner.report.timeline import Dated, Stretch, last_night, stretches
 
@@ -31,6 +34,9 @@ class Summary(NamedTuple):
     done: list[PhaseInfo]
     failed: list[PhaseInfo]
     needs_you: list[str]
+    set_aside: list[SetAsideWork]
+    left: list[LeftFiles]
+    merge: str  # the command that merges the night's branch
 
     def seconds(self, *, waiting: bool) -> float:
         chosen = [stretch for stretch in self.stretches if (stretch.result == "wait") == waiting]
@@ -43,6 +49,12 @@ class Summary(NamedTuple):
     @property
     def commits(self) -> list[CommitInfo]:
         return [CommitInfo(line["commit"], line.get("text", "")) for _, line in self.night if "commit" in line]
+
+    def set_aside_lines(self) -> list[str]:
+        return [f"{work.id}: {', '.join(work.files)} — put back with `{work.command}`" for work in self.set_aside]
+
+    def left_lines(self) -> list[str]:
+        return [f"{left.id}: {', '.join(left.files)} — {left.outcome}: {left.reason}" for left in self.left]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -59,21 +71,41 @@ class Summary(NamedTuple):
             "waiting_seconds": round(self.seconds(waiting=True)),
             "tokens": self.tokens,
             "commits": self.commits,
+            "set_aside": self.set_aside,
+            "left": self.left,
+            "merge": self.merge or None,
         }
 
 
-def build_summary(transaction: Transaction, since: datetime | None = None) -> Summary:
-    now_standing = standing(transaction)
+def night_of(plan: Path, since: datetime | None = None) -> list[Dated]:
     # What came before a new plan took this path is not this plan's night.
-    own_lines = takewhile(lambda line: line["event"] != "replaced", journal.newest_first(transaction.path))
-    night = last_night(own_lines, since)
+    own_lines = takewhile(lambda line: line["event"] != "replaced", journal.newest_first(plan))
+    return last_night(own_lines, since)
+
+
+def build_summary(transaction: Transaction, since: datetime | None = None) -> Summary:
+    here = standing(transaction)
+    night = night_of(transaction.path, since)
     timeline = stretches(night, transaction.now)
-    if now_standing.error:
-        return Summary(now_standing, night, timeline, [], [], [now_standing.error])
+    summary = Summary(here, night, timeline, [], [], [here.error], [], left_in(night), _merge_command(here.entry))
+    if here.error:
+        return summary
     state = transaction.state
-    failed = [describe_phase(state, phase) for phase in state.having(Status.FAILED)]
-    needs_you = _entry_needs(now_standing) + _plan_needs(state, night)
-    return Summary(now_standing, night, timeline, _done_in(night, state), failed, needs_you)
+    return summary._replace(
+        done=_done_in(night, state),
+        failed=[describe_phase(state, phase) for phase in state.having(Status.FAILED)],
+        needs_you=_entry_needs(here) + _plan_needs(state, night),
+        set_aside=set_aside_in(night, state),
+    )
+
+
+def _merge_command(entry: Entry) -> str:
+    if not entry.get("worktree"):
+        return ""
+    from progressfile.runner.workspace.worktrees import worktree_at  # other reports do without git
+
+    worktree = worktree_at(entry)
+    return worktree.merge_command() if worktree and worktree.commits_ahead() else ""
 
 
 def _done_in(night: list[Dated], state: State) -> list[PhaseInfo]:
@@ -107,6 +139,9 @@ def _plan_needs(state: State, night: list[Dated]) -> list[str]:
     if state.entry["status"] == "done" and (left_out := state.plan.left_out()):
         items = count(len(left_out), "open item")
         needs.append(f"{items} not read as work, from line {left_out[0].line}; see `progress check`")
+    for _, line in night:
+        if line["event"] == "commits_stopped":
+            needs.append(f"the night went on without commits, so its later work is uncommitted: {line['text']}")
     if unapproved := state.unapproved():
         needs.append(f"{count(len(unapproved), 'check')} not approved; read them with `progress trust`")
     return needs
@@ -126,22 +161,27 @@ def summary_text(summary: Summary, now: datetime, *, advice: bool = True) -> str
     lines += _section("Done", [f"{phase.id}: {phase.title}" for phase in summary.done])
     lines += _section("Failed", [_failure(phase) for phase in summary.failed])
     lines += _section("Commits", [f"{commit.commit} {commit.subject}" for commit in summary.commits])
+    lines += _section("Set aside", summary.set_aside_lines(), limit=10**9)
+    lines += _section("Left as it is", summary.left_lines(), limit=10**9)
     if advice:
         lines += _section("Needs you", summary.needs_you)
     costs = f"Worked {span(summary.seconds(waiting=False))}, waited {span(summary.seconds(waiting=True))}"
     if summary.tokens:
         costs += f", {summary.tokens:,} tokens"
-    return "\n".join([*lines, f"{costs}."])
+    lines.append(f"{costs}.")
+    if summary.merge and advice:
+        lines.append(f"Merge it with: {summary.merge}")
+    return "\n".join(lines)
 
 
 def _failure(phase: PhaseInfo) -> str:
     return f"{phase.id}: {phase.title} — {phase.notes[-300:] or 'no reason given'}"
 
 
-def _section(name: str, items: list[str]) -> list[str]:
+def _section(name: str, items: list[str], limit: int = 500) -> list[str]:
     if not items:
         return []
-    lines = [f"{name}:", *(f"  {brief(item, 500)}" for item in items[:_SHOWN])]
+    lines = [f"{name}:", *(f"  {brief(item, limit)}" for item in items[:_SHOWN])]
     if len(items) > _SHOWN:
         lines.append(f"  and {len(items) - _SHOWN} more")
     return lines

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from progressfile.parsers.plan import excerpt
 from progressfile.parsers.plan.model import Phase, Status
+from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
-from progressfile.runner.operations.wording import latest
+from progressfile.runner.operations.wording import diff_command, latest
 
 _HOW_TO_END = (
     "Record what the next agent must know with `progress note 'text'`. If the phase cannot be done, run "
@@ -14,12 +15,13 @@ _HOW_TO_END = (
 )
 
 
-def write_brief(state: State, path: Path, phase: Phase, *, resuming: bool) -> str:
+def write_brief(state: State, path: Path, phase: Phase, subjects: list[str], *, resuming: bool) -> str:
+    """`subjects` are those of the repository's last commits."""
     task = f"Phase {phase.id}: {phase.title[:2000]}"
     if resuming:
         parts = [f"You were interrupted. Go on with your work on this phase.\n{task}"]
     else:
-        parts = _introduction(state, path, phase, task)
+        parts = [*_introduction(state, path, phase, task), _earlier_work(state, phase), _git_rules(state, subjects)]
     if setback := state.of_phase(phase).setback:
         parts.append(f"The last attempt did not finish it: {setback}")
     parts.append("\n".join(f"It counts as done only if this exits 0: `{check}`" for check in state.checks(phase)))
@@ -46,6 +48,33 @@ def _introduction(state: State, path: Path, phase: Phase, task: str) -> list[str
             "Look first, and do only what is missing."
         )
     return parts
+
+
+def _earlier_work(state: State, phase: Phase) -> str:
+    changes = state.of_phase(phase).changes
+    set_aside = [change.name for change in changes if change.fate is Fate.SET_ASIDE]
+    if not set_aside:
+        return ""
+    command = diff_command(phase.id, changes, set_aside[-1])
+    return (
+        "This phase has failed before, and that work was taken out of the tree. "
+        f"`{command}` prints it, and `{command} --apply` puts it back, if it is worth building on."
+    )
+
+
+def _git_rules(state: State, subjects: list[str]) -> str:
+    settings = state.settings
+    if not settings.commit:
+        return ""
+    lines = [
+        "The run commits your change when the phase is done. Do not commit, stash or switch branches yourself. "
+        "Give the commit's subject with `progress done --subject 'text'`."
+    ]
+    if settings.worktree:
+        lines.append("You are in a git worktree. Its copy of the plan counts for nothing; use `progress add` for more.")
+    if subjects:
+        lines += ["The latest subjects, for their style:", *(f"- {brief(subject, 100)}" for subject in subjects)]
+    return "\n".join(lines)
 
 
 def _notes_of_others(state: State) -> str:

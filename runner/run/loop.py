@@ -5,14 +5,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from signal import SIGINT
 from typing import TypeVar
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core import events
-from progressfile.runner.core.effects import Commit, Effect, RunChecks, Stop, Wait, Work
+from progressfile.runner.core.effects import Commit, Effect, RunChecks, SetAside, Stop, Wait, Work
 from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.instants import when
+from progressfile.runner.core.record import ADOPTED
 from progressfile.runner.core.state import State
 from progressfile.runner.core.transitions import PauseReason
 from progressfile.runner.operations.advance import advance
@@ -35,7 +37,9 @@ from progressfile.runner.run.notify import notify
 from progressfile.runner.system.check_runner import run_checks
 from progressfile.runner.system.clock import Clock
 from progressfile.runner.system.processes import Interrupted, started_at
-from progressfile.runner.workspace import commits
+from progressfile.runner.workspace import landing
+from progressfile.runner.workspace.change_file import prune_changes
+from progressfile.runner.workspace.tree import Tree
 
 T = TypeVar("T")
 _TRIES = 3
@@ -53,6 +57,8 @@ class Run:
         self.path = first_look.path
         self.directory = first_look.directory
         self.task = first_look.entry["task_name"]
+        worktree = first_look.entry.get("worktree") if target.settings.worktree else None
+        self.tree = Tree(self.path, self.directory, Path(worktree) if worktree else None)
         self.display = display
         self.clock = clock
         self.supervisor = supervisor
@@ -71,6 +77,7 @@ class Run:
                 self._after_error(explain(error) if isinstance(error, OSError) else error)
                 raise
             finally:
+                self.tree.drop_snapshots()
                 with suppress(UserError):
                     self._apply_once(events.RunEnded())
 
@@ -79,7 +86,9 @@ class Run:
         event = None
         while True:
             self._files_seen = self._state_files()
-            state, task = self._transact(partial(_advance, event))  # a stage is on disk before its effect starts
+            state, task = self._transact(
+                partial(_advance, self.tree, event)
+            )  # a stage is on disk before its effect starts
             if isinstance(task, Stop):
                 return self._stop(state, task)
             event = self._perform(task)
@@ -91,17 +100,25 @@ class Run:
         if isinstance(task, RunChecks):
             return self._check(task)
         if isinstance(task, Commit):
-            return commits.perform(task, self.directory)
+            self.display.doing("committing")
+            return landing.commit(self.tree, task, self.target.settings.timeout)
+        if isinstance(task, SetAside):
+            self.display.doing("setting its change aside")
+            return landing.set_aside(self.tree, task, self.target.settings.timeout)
         assert isinstance(task, Wait)
         return self._wait(task)
 
     # The effects
 
     def _work(self, launch: Launch) -> None:
+        self.display.doing("taking a snapshot")
+        prune_changes(self.path, launch.changes_to_keep)
+        self.tree.begin(launch.change, launch.tag, launch.inbox, launch.branch)
         self.display.working(launch.adapter)
         launch.inbox.mkdir(mode=0o700)
         try:
-            outcome = self.supervisor(launch, self.target.settings, self.clock, self._watcher(launch))
+            with self.tree.showing_life():
+                outcome = self.supervisor(launch, self.target.settings, self.clock, self._watcher(launch))
         except Interrupted:
             self._agent_ended(launch, Outcome(Kind.INTERRUPTED))
             raise
@@ -109,13 +126,18 @@ class Run:
 
     def _agent_ended(self, launch: Launch, outcome: Outcome) -> None:
         """This is saved before the plan is read, since the agent may have broken the plan."""
+        git_problem = ""
 
         def record(transaction: Transaction) -> None:
             transaction.apply(_news_of(launch))
             transaction.apply(events.AgentEnded(launch.phase, launch.adapter.result(outcome)))
+            transaction.apply(events.TreeRead(launch.phase, git_problem))
             self.target = self.target._replace(settings=transaction.state.given)
 
-        self._transact(record)
+        try:
+            git_problem = self.tree.left_wrong(self.tree.end(), launch.branch)
+        finally:
+            self._transact(record)
 
     def _watcher(self, launch: Launch) -> Callable[[int], bool]:
         """Saves what a run after a crash or a reboot would need, as soon as it is known."""
@@ -141,7 +163,7 @@ class Run:
         tag = process_tag(self.path, request.attempt or "")
         try:
             return run_checks(
-                request, self.path, self.directory, self.target.settings.timeout, tag, give_up_if_unwanted
+                request, self.path, self.tree.root, self.target.settings.timeout, tag, give_up_if_unwanted
             )
         except _Unwanted:
             return None
@@ -172,11 +194,27 @@ class Run:
     # Starting and ending
 
     def _take_over(self) -> None:
-        survivors = end_survivors(self.path, look(self.target).state.record)
+        """End what a killed run has left running, and save what its agent had changed."""
+        record = look(self.target).state.record
+        survivors = end_survivors(self.path, record)
+        if record.own_changes:
+            self.tree.adopt(ADOPTED, record.own_changes)
+        change = self.tree.recover()
+        self.tree.drop_snapshots()  # the repository that they rest on may have changed since
+        branch = self.tree.repository.branch() if self.tree.repository else None
 
         def announce(transaction: Transaction) -> None:
             install_launcher(transaction.batch)
-            transaction.apply(events.RunStarted(os.getpid(), survivors))
+            transaction.apply(events.RunStarted(os.getpid(), survivors, branch))
+            transaction.apply(events.FilesAdopted())
+            record = transaction.state.record
+            # After a crash nobody can say who has moved git, so it is the owner who is asked.
+            if problem := self.tree.git_problem(record.branch):
+                transaction.apply(events.GitMoved(problem))
+                return
+            for identity, attempt in record.attempts().items():
+                if attempt.may_edit_plan:
+                    transaction.apply(events.TreeRead(identity, self.tree.left_wrong(change, record.branch)))
 
         self._transact(announce)
 
@@ -184,8 +222,6 @@ class Run:
         def record(transaction: Transaction) -> None:
             transaction.log("interrupted", signal=number)
             transaction.apply(events.RunDied())
-            if self.target.settings.commit:
-                transaction.apply(commits.perform(Commit((), ""), self.directory))
             if self.target.settings.detached and number == SIGINT:  # SIGTERM may be a shutdown, and not the owner
                 transaction.apply(events.Pause(PauseReason.OWNER))
 
@@ -231,16 +267,20 @@ class Run:
         return self._wanted
 
 
-def _advance(event: events.Event | None, transaction: Transaction) -> tuple[State, Effect | Launch]:
-    if isinstance(event, events.Checked):
+def _advance(tree: Tree, event: events.Event | None, transaction: Transaction) -> tuple[State, Effect | Launch]:
+    if isinstance(event, events.Checked | events.Committed | events.CommitRefused | events.WasSetAside):
         transaction.read_plan()
     effects = transaction.apply(event) if event else []
     if not effects:
+        # On another branch the plan may be another, so git is asked first. An attempt has its own look at git.
+        record = transaction.state.record
+        if not record.attempts() and (problem := tree.git_problem(record.branch)):
+            transaction.apply(events.GitMoved(problem, while_landing=False))
         transaction.apply(events.Woke())
         effects = advance(transaction, events.Next(claim=True, inbox=new_inbox_path()))
     (effect,) = effects
     if isinstance(effect, Work):
-        return transaction.state, prepare_launch(transaction, effect.phase)
+        return transaction.state, prepare_launch(transaction, effect.phase, tree)
     return transaction.state, effect
 
 

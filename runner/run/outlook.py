@@ -2,7 +2,6 @@
 
 import os
 from datetime import datetime
-from pathlib import Path
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Phase, Plan, Status
@@ -14,24 +13,30 @@ from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief, count
+from progressfile.runner.registry.entry_file import directory_of
+from progressfile.runner.run.place import Place, watching_imports
 from progressfile.runner.run.preflight import unapproved_checks
 from progressfile.runner.run.service import is_installed
 from progressfile.runner.system.check_runner import phase_variables, run_check
+from progressfile.runner.workspace.listing import LARGEST_FILE
 
 
-def outlook(state: State, path: Path, directory: Path, now: datetime) -> dict[str, str]:
+def outlook(state: State, place: Place, now: datetime) -> dict[str, str]:
     settings = state.settings
     counts = state.counts()
     decision = decide(state, now)
     first = _first_phase(state, decision)
     lines = {
-        "Directory": str(directory),
-        "Plan": str(path),
+        "Directory": str(directory_of(state.entry)),
+        "Worktree": _worktree(place),
+        "Plan": str(place.tree.plan),
         "Phases": f"{count(len(state.plan.phases), 'phase')}, {counts['done']} done, {counts['failed']} failed",
         "First": f"phase {first.id}: {brief(first.title, 100)}" if first else "nothing is left to do",
         "Agent": settings.agent_cmd or settings.agent,
         "May run": _permissions(settings),
-        "Checks": _checks(state, path, directory),
+        "Checks": _checks(state, place),
+        "Commits": _commits(settings, place),
+        "Failures": _failures(place),
         "Survives": _survival(settings),
         "Left out": _left_out(state.plan),
         "Remark": _remark(state.plan),
@@ -60,11 +65,13 @@ def _permissions(settings: Settings) -> str:
     return f"file edits, your own allow rules, the phase commands, the approved checks, and {more}"
 
 
-def _checks(state: State, path: Path, directory: Path) -> str:
+def _checks(state: State, place: Place) -> str:
     if unapproved := unapproved_checks(state):
         return f"not approved, so not run: {'; '.join(unapproved[:5])}"
     approval = state.approvals.in_force
     unfinished = state.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED)
+    if place.worktree and not approval.every:  # any phase's check will show whose code it tests
+        unfinished = [phase for phase in unfinished if state.checks(phase)]
     commands = []
     if unfinished:
         commands = [approval.every] if approval.every else state.checks(unfinished[0])
@@ -74,8 +81,9 @@ def _checks(state: State, path: Path, directory: Path) -> str:
             return f"{count(with_check, 'phase')} with a check"
         return "none, so the agent's word decides (see --verify)"
 
-    variables = phase_variables(path, unfinished[0].id, unfinished[0].title)
-    verdict = run_check(commands[0], directory, variables, state.settings.timeout)
+    with watching_imports(place) as variables:
+        variables |= phase_variables(place.tree.plan, unfinished[0].id, unfinished[0].title)
+        verdict = run_check(commands[0], place.tree.root, variables, state.settings.timeout)
     if verdict.could_not_start and approval.every:
         raise UserError(f"the check cannot start; correct it, or give --verify another: {verdict}")
     text = f"`{commands[0]}`"
@@ -84,6 +92,34 @@ def _checks(state: State, path: Path, directory: Path) -> str:
     if verdict.code == 0:
         return f"{text} passes now"
     return f"{text} is red already (exit {verdict.code})"
+
+
+def _worktree(place: Place) -> str:
+    worktree = place.worktree
+    if not worktree:
+        return ""
+    text = f"{worktree.directory}, without what you have not committed"
+    if behind := worktree.commits_behind():
+        text += f"; its branch is {count(behind, 'commit')} behind yours"
+    return text
+
+
+def _commits(settings: Settings, place: Place) -> str:
+    if not settings.commit or not place.tree.repository:
+        return ""
+    branch = place.worktree.branch if place.worktree else place.tree.repository.branch()
+    return f"one for each phase, on {branch or 'a detached HEAD'}"
+
+
+def _failures(place: Place) -> str:
+    if place.no_snapshots:
+        return f"failed work cannot be set aside, because {place.no_snapshots}"
+    text = "their changes are set aside"
+    if not place.worktree:
+        text += ", with any edit of yours from that time; to go on working here, use --worktree"
+    if place.too_large:
+        text += f". Files over {LARGEST_FILE // 1000**2} MB, such as {place.too_large[0]}, cannot be set aside"
+    return text
 
 
 def _survival(settings: Settings) -> str:

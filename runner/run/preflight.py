@@ -19,7 +19,7 @@ from progressfile.runner.registry.run_file import run_path
 from progressfile.runner.registry.run_lock import run_is_alive
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.run import background
-from progressfile.runner.workspace import commits
+from progressfile.runner.workspace.worktrees import Worktree
 
 
 class Consent(NamedTuple):
@@ -39,18 +39,15 @@ def prepare(transaction: Transaction, plan: Path | None) -> None:
         registration.bind(transaction, registration.task_for(transaction, plan), plan)
     transaction.apply(Resume())
     cast("dict[str, Any]", transaction.entry).update(transaction.target.settings.entry_values())
-    registration.start_afresh(transaction, allow_placeholders=False)
+    registration.start_afresh(transaction, for_run=True)
 
 
 def refuse_if_unfit(transaction: Transaction) -> None:
     settings = transaction.state.settings
-    record = transaction.state.record
     if transaction.run_is_alive:
         raise UserError("a run is already working on this plan; see `progress status`", file=transaction.path)
     if not settings.agent_cmd and not shutil.which(settings.agent):
         raise UserError(f"`{settings.agent}` is not on PATH; install it, or name another agent with --agent-cmd")
-    if settings.commit:
-        commits.require_ready(transaction.directory, transaction.path, None if record.attempted else record.own_changes)
 
 
 def wanted_approval(state: State, consent: Consent) -> Approval | None:
@@ -96,7 +93,9 @@ def unapproved_checks(state: State) -> list[str]:
     return [f"phase {phase.id}: {command}" for phase, command in state.unapproved().items()]
 
 
-def register_run(transaction: Transaction, plan: Path | None, approval: Approval | None) -> Transaction:
+def register_run(
+    transaction: Transaction, plan: Path | None, approval: Approval | None, worktree: Worktree | None
+) -> Transaction:
     """`approval` is what the owner has just been shown, so a check that came in since stays unapproved."""
     prepare(transaction, plan)
     state = transaction.state
@@ -105,6 +104,9 @@ def register_run(transaction: Transaction, plan: Path | None, approval: Approval
     stored = state.approvals.here or (None if state.approvals.elsewhere else nothing)
     if approval and approval != stored:
         save_approval(transaction.batch, transaction.path, transaction.directory, approval)
+    if worktree:
+        state.entry["worktree"] = str(worktree.directory)
+        state.entry["branch"] = worktree.branch
     if state.settings.detached:
         background.save(transaction, state.given.without_entry_values())
     else:

@@ -32,6 +32,8 @@ def run_to_end(target: Target, again: str) -> int:
         summary = build_summary(transaction, began)
         display.print(f"\n{summary_text(summary, transaction.now, advice=False)}")
         display.print(printable(_last_words(stop, again)))
+        if summary.merge:
+            display.print(f"Merge it with: {summary.merge}")
         return 0 if stop.reason == "all_done" else 3
 
 

@@ -63,10 +63,10 @@ def run_check(
                 code = process.poll()
         except (OSError, ValueError) as error:
             return Verdict(command, CANNOT_START[0], str(error), could_not_start=True)
-        return Verdict(command, code, _tail(output), time.monotonic() - began, could_not_start=code in CANNOT_START)
+        return Verdict(command, code, tail_of(output), time.monotonic() - began, could_not_start=code in CANNOT_START)
 
 
-def _tail(output: IO[bytes]) -> str:
+def tail_of(output: IO[bytes]) -> str:
     size = output.seek(0, os.SEEK_END)
     output.seek(max(size - _TAIL_BYTES, 0))
     return printable(output.read().decode(errors="replace")).strip()

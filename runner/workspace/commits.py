@@ -1,58 +1,130 @@
-"""`--commit`: one git commit per phase."""
+"""Making a commit of given files, through an index of its own so that what the owner has staged stays out."""
 
 import os
-import subprocess
-from collections.abc import Sequence
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from progressfile.parsers.errors import UserError
-from progressfile.runner.core.effects import Commit
-from progressfile.runner.core.events import Committed
-from progressfile.runner.core.text import brief
+from progressfile.runner.workspace.git import GitError, git, git_text, git_with_programs, join_names
+from progressfile.runner.workspace.repository import Blob, Repository
 
-_TIMEOUT = 600  # hooks may run a test suite
+LOCK_SECONDS = 30.0
+_SIGNING_SECONDS = 20
+_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
+# A shell's words for a missing program. No agent can mend that by changing its work.
+_MISSING_PROGRAM = re.compile(r": (?:command )?not found$", re.M)
+_LOCKED = re.compile(r"cannot lock ref|\.lock': File exists")
+# Git would start it in the background, and we end all that a commit leaves running.
+_NO_HOUSEKEEPING = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
+
+Blobs = Mapping[str, Blob | None]
 
 
-def _git(directory: Path, *args: str, stdin: str = "") -> str:
-    try:
-        done = subprocess.run(
-            ["git", *args],
-            cwd=directory,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=_TIMEOUT,
+class Refused(Exception):
+    """A hook has refused the commit. It holds the hook's output."""
+
+
+def require_ability(repository: Repository) -> None:
+    """Raise now what would keep every commit from being made."""
+    for who in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"):
+        try:
+            git(repository.top, "var", who)
+        except GitError:
+            raise GitError("git does not know who you are; set user.name and user.email with `git config`") from None
+    if not repository.setting("commit.gpgSign", default=False):
+        return
+    with tempfile.TemporaryDirectory() as objects:
+        trial = ("commit-tree", "-S", "-m", "trial", repository.tree_of(""))
+        fault = git_with_programs(
+            repository.top, *trial, env={"GIT_OBJECT_DIRECTORY": objects}, timeout=_SIGNING_SECONDS
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise UserError(f"--commit needs git, which failed: {error}") from None
-    if done.returncode:
-        cause = brief((done.stderr or done.stdout)[-300:], 300)
-        raise UserError(f"`git {args[0]}` failed: {cause}; put that right, and start the run again")
-    return done.stdout
+    if fault is not None:
+        raise GitError(f"git cannot sign a commit unattended; unlock the key, or turn commit.gpgSign off: {fault}")
 
 
-def changes(directory: Path) -> list[Path]:
-    top = Path(_git(directory, "rev-parse", "--show-toplevel").rstrip("\n"))
-    listed = _git(directory, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    return [top / line[3:] for line in listed.split("\0") if line]
+class Committer:
+    def __init__(self, repository: Repository, tag: str, timeout: float) -> None:
+        """`tag` names this very commit: on its processes, and in the reflog."""
+        self._repository = repository
+        self._tag = tag
+        self._timeout = timeout
+
+    def made_earlier(self) -> str:
+        """The commit, if a run made it and died before it could note that."""
+        repository = self._repository
+        if not repository.head():
+            return ""
+        lines = git_text(repository.top, "reflog", "-50", "--format=%H %gs").splitlines()
+        return next((line.split()[0] for line in lines if f" progress {self._tag}" in line), "")
+
+    def commit(self, blobs: Blobs, message: str, *, hooks: bool = True, not_from_tree: Collection[str] = ()) -> str:
+        """The new commit, or nothing if HEAD has all this already. Raises Refused, or GitError.
+
+        A hook may restage a file from the tree, except for those in `not_from_tree`.
+        """
+        repository = self._repository
+        parent = repository.head()
+        in_head = repository.blobs(parent, list(blobs))
+        if all(in_head.get(path) == blob for path, blob in blobs.items()):
+            return ""
+        self._await_index()
+        self._commit(parent, blobs, message, *([] if hooks else ["--no-verify"]))
+
+        made = {path: new for path, (_, new) in repository.differences(parent, repository.head()).items()}
+        wanted = {path: blobs[path] if path in not_from_tree else new for path, new in made.items() if path in blobs}
+        if wanted != made:  # a hook has added what is not the phase's
+            self._commit(parent, wanted, "", "--amend", "--no-edit", "--no-verify", "--allow-empty")
+        return repository.head()
+
+    def _commit(self, parent: str, blobs: Blobs, message: str, *options: str) -> None:
+        repository = self._repository
+        with tempfile.TemporaryDirectory() as name:
+            env = {"GIT_INDEX_FILE": os.path.join(name, "index")}
+            with suppress(FileNotFoundError):  # the copy spares git from reading every file again
+                shutil.copy2(repository.git_dir / "index", env["GIT_INDEX_FILE"])
+            if parent != repository.head() or repository.staged():
+                git(repository.top, "read-tree", "--reset", repository.tree_of(parent), env=env)
+            _put_in_index(repository, blobs, env)
+            if message:
+                Path(name, "message").write_bytes(message.encode(errors="replace"))
+                options += ("--file", os.path.join(name, "message"))
+            env["GIT_REFLOG_ACTION"] = f"progress {self._tag}"
+            arguments = (*_NO_HOUSEKEEPING, "commit", "--quiet", "--cleanup=whitespace", *options)
+            output = git_with_programs(repository.top, *arguments, env=env, timeout=self._timeout, tag=self._tag)
+        if output is None:
+            return
+        require_ability(repository)
+        if self._has_hooks() and not _MISSING_PROGRAM.search(output) and not _LOCKED.search(output):
+            raise Refused(output)
+        raise GitError(f"`git commit` failed: {output}")
+
+    def _has_hooks(self) -> bool:
+        folder = self._repository.git_path("hooks")
+        return any(os.access(folder / name, os.X_OK) for name in _HOOKS)
+
+    def bring_index_up_to(self, commit: str, paths: Collection[str]) -> None:
+        """Without this, the owner's index would seem to take the commit back."""
+        in_commit = self._repository.blobs(commit, list(paths))
+        if paths:
+            self._await_index()
+            _put_in_index(self._repository, {path: in_commit.get(path) for path in paths}, {})
+
+    def _await_index(self) -> None:
+        lock = self._repository.git_dir / "index.lock"
+        deadline = time.monotonic() + LOCK_SECONDS
+        while lock.exists():
+            if time.monotonic() > deadline:
+                raise GitError(f"{lock} has been there for {LOCK_SECONDS:g} s; delete it if no git is running")
+            time.sleep(0.1)
 
 
-def require_ready(directory: Path, plan: Path, own: Sequence[str] | None) -> None:
-    """`own` are the files that an earlier run's agent left changed; None if that run was killed at work."""
-    allowed = {os.path.realpath(path) for path in (str(plan), *(own or ()))}
-    others = [path for path in changes(directory) if os.path.realpath(path) not in allowed]
-    if others and own is not None:
-        message = "--commit would sweep this change into a phase's commit; commit or stash it first"
-        raise UserError(message, file=others[0])
-    _git(directory, "var", "GIT_COMMITTER_IDENT")
-
-
-def perform(request: Commit, directory: Path) -> Committed:
-    made = ""
-    if request.phases and changes(directory):
-        _git(directory, "add", "--all")
-        _git(directory, "commit", "--file=-", "--cleanup=whitespace", stdin=request.message)
-        made = _git(directory, "rev-parse", "--short", "HEAD").strip()
-    subject = request.message.partition("\n")[0]
-    return Committed(request.phases, made, subject, left=tuple(map(str, changes(directory))))
+def _put_in_index(repository: Repository, blobs: Blobs, env: Mapping[str, str]) -> None:
+    no_id = "0" * (64 if repository.object_format == "sha256" else 40)
+    # Deletions come first, since a file may take the place of a folder.
+    lines = [f"0 {no_id}\t{path}" for path, blob in blobs.items() if not blob]
+    lines += [f"{blob.mode} {blob.id}\t{path}" for path, blob in blobs.items() if blob]
+    git(repository.top, "update-index", "-z", "--index-info", stdin=join_names(lines), env=env)

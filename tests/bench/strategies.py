@@ -65,7 +65,9 @@ def run(world, project, target):
 
     while True:
         try:
-            stop = Run(target, Silent(), world, agent).to_the_end()
+            loop = Run(target, Silent(), world, agent)
+            loop.tree.has_git = False  # the simulated agent changes no file, so there is nothing to take snapshots of
+            stop = loop.to_the_end()
         except (Crash, UserError) as error:
             if isinstance(error, UserError) and "already working" not in str(error):
                 raise

@@ -60,3 +60,12 @@ class Night:
     def starts(self):
         """The local time of each attempt."""
         return [event["at"][11:19] for event in self.desk.events("attempt")]
+
+
+def finishing(line):
+    """A turn that runs a shell line and reports done."""
+    return [["sh", line], QUICK_DONE]
+
+
+def failing(line):
+    return [["sh", line], ["sh", QUICK_DONE[1].replace("done", "failed")]]

@@ -6,7 +6,7 @@ from typing import Any
 
 from progressfile.runner.core import events
 from progressfile.runner.core.effects import Effect
-from progressfile.runner.core.machine import attempts, checking, commands, picking, plan_edits, waking
+from progressfile.runner.core.machine import attempts, checking, commands, landing, picking, plan_edits, waking
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.state import State
 
@@ -33,7 +33,12 @@ _HANDLERS: dict[type[events.Event], Callable[[Draft, Any], None]] = {
     events.AgentHeard: attempts.on_agent_heard,
     events.AgentEnded: attempts.on_agent_ended,
     events.AttemptRead: attempts.on_attempt_read,
-    events.Committed: attempts.on_committed,
+    events.TreeRead: attempts.on_tree_read,
+    events.Committed: landing.on_committed,
+    events.CommitRefused: landing.on_commit_refused,
+    events.WasSetAside: landing.on_set_aside,
+    events.GitMoved: landing.on_git_moved,
+    events.FilesAdopted: landing.on_files_adopted,
 }
 
 

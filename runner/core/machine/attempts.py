@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from progressfile.parsers.plan.fields import one_line
 from progressfile.parsers.plan.ids import lookup
 from progressfile.parsers.plan.model import Status
 from progressfile.runner.core.endings import COSTS_AN_ATTEMPT, ENDS_THE_CONVERSATION, Kind
@@ -10,16 +9,17 @@ from progressfile.runner.core.events import (
     AgentEnded,
     AgentHeard,
     AttemptRead,
-    Committed,
     RunDied,
     RunEnded,
     RunStarted,
+    TreeRead,
 )
 from progressfile.runner.core.machine.accounts import back_off, learn_limits
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.quota import current
-from progressfile.runner.core.record import Attempt, Conversation, Headway, Report, Stage
-from progressfile.runner.core.transitions import PauseReason
+from progressfile.runner.core.record import Attempt, ChangeInfo, Conversation, Fate, Headway, Report, Stage
+from progressfile.runner.core.text import plain_line
+from progressfile.runner.core.transitions import Move, PauseReason
 
 LEAST_ADDITIONS = 5  # agents may add this many phases, or as many as the plan began with
 _ENDED = (Status.DONE, Status.FAILED)
@@ -30,6 +30,11 @@ def on_run_started(draft: Draft, event: RunStarted) -> None:
     state.record.run_pid = event.pid
     state.entry["mode"] = "detached" if state.given.detached else "run"
     state.entry.pop("chat", None)
+    state.record.commits_stopped = False
+    if state.given.worktree:
+        state.record.branch = state.entry.get("branch")
+    elif state.record.branch is None or event.branch is None:
+        state.record.branch = event.branch
     draft.log("run_started", survivors=event.survivors)
     on_run_died(draft, RunDied())
 
@@ -52,8 +57,11 @@ def begin_attempt(draft: Draft, identity: str, inbox: str) -> None:
     conversation = state.of(identity).conversation
     if conversation and (conversation.agent != settings.agent or settings.agent_cmd):
         draft.update(identity, conversation=None)
-    state.record.attempted = settings.commit
-    draft.new_attempt(identity, Stage.WORKING, agent=settings.agent, reading=settings.reading, inbox=inbox)
+    reading = "" if settings.worktree else settings.reading
+    draft.new_attempt(identity, Stage.WORKING, agent=settings.agent, reading=reading, inbox=inbox)
+    if not state.of(identity).open_change:
+        name = f"{draft.now:%Y%m%dT%H%M%S}-{state.record.attempts_made:06}"
+        draft.update(identity, changes=(*state.of(identity).changes, ChangeInfo(name, Fate.OPEN)))
 
 
 def on_agent_heard(draft: Draft, event: AgentHeard) -> None:
@@ -70,7 +78,7 @@ def on_agent_heard(draft: Draft, event: AgentHeard) -> None:
     draft.update_attempt(event.phase, reports=attempt.reports + news)
     for report in news:
         if report.text and report.say != "add" and not report.phase:
-            draft.log("note", event.phase, text=report.text[:500])
+            draft.log("note", event.phase, text=plain_line(report.text)[:500])
 
 
 def on_agent_ended(draft: Draft, event: AgentEnded) -> None:
@@ -93,6 +101,10 @@ def on_agent_ended(draft: Draft, event: AgentEnded) -> None:
     back_off(draft, result)
 
 
+def on_tree_read(draft: Draft, event: TreeRead) -> None:
+    draft.update_attempt(event.phase, git_problem=event.git_problem)
+
+
 def on_attempt_read(draft: Draft, event: AttemptRead) -> None:
     state = draft.state
     identity = event.phase
@@ -104,13 +116,36 @@ def on_attempt_read(draft: Draft, event: AttemptRead) -> None:
     # The owner may have ended or retried the phase meanwhile. Then the agent's word on it no longer counts.
     is_still_its_phase = state.phase(identity) is not None and state.of(identity).status is Status.IN_PROGRESS
     claim = _claim_of(attempt) if is_still_its_phase else None
+    state.record.must_mend_git = ""
+    if is_still_its_phase and attempt.git_problem:
+        _give_back_to_mend_git(draft, identity, attempt)
+        return
     if claim is Status.DONE:
-        draft.update_attempt(identity, stage=Stage.CHECKING, inbox="", pid=0, reports=())
+        subjects = [report.subject for report in attempt.reports if report.subject]
+        subject = subjects[-1] if subjects else ""
+        draft.update_attempt(identity, stage=Stage.CHECKING, subject=subject, inbox="", pid=0, reports=())
         return
     if claim is Status.FAILED:
         draft.fail(identity)
     elif is_still_its_phase and attempt.ending in COSTS_AN_ATTEMPT:
         _left_unfinished(draft, identity, attempt)
+    close_attempt(draft, identity, attempt)
+
+
+def _give_back_to_mend_git(draft: Draft, identity: str, attempt: Attempt) -> None:
+    """Whatever the agent says, its phase cannot end so. It cannot even fail, since nothing could be set aside."""
+    state = draft.state
+    draft.log("git_astray", identity, text=attempt.git_problem)
+    draft.move(identity, Move.REFUSE)
+    failed_attempts = state.of(identity).failed_attempts
+    if attempt.ending in COSTS_AN_ATTEMPT:
+        failed_attempts += 1
+    if failed_attempts < state.given.attempts:
+        state.record.must_mend_git = identity
+        draft.update(identity, failed_attempts=failed_attempts, setback=f"{attempt.git_problem} first of all")
+    else:
+        draft.update(identity, failed_attempts=0, setback="")
+        draft.pause(PauseReason.GIT, attempt.git_problem)
     close_attempt(draft, identity, attempt)
 
 
@@ -127,7 +162,7 @@ def _take_note(draft: Draft, own: str, report: Report) -> None:
         return
     # After a crash between two writes, the plan may have the note already.
     phase = state.phase(own)
-    if not phase or f"; {one_line(report.text)}; " not in f"; {state.notes(phase)}; ":
+    if not phase or f"; {plain_line(report.text)}; " not in f"; {state.notes(phase)}; ":
         draft.add_note(own, report.text)
 
 
@@ -147,6 +182,13 @@ def _left_unfinished(draft: Draft, identity: str, attempt: Attempt) -> None:
     if attempt.denied:
         reason = f"it was denied {attempt.denied}, and {reason}"
     draft.set_back(identity, reason, costs_attempt=True)
+
+
+def refusal_costs_attempt(attempt: Attempt | None) -> bool:
+    if not attempt or not attempt.ending:
+        return True
+    # An agent that said "done" before the run crashed has had its go.
+    return attempt.ending in COSTS_AN_ATTEMPT or attempt.ending is Kind.CRASHED
 
 
 def close_attempt(draft: Draft, identity: str, attempt: Attempt) -> None:
@@ -176,12 +218,3 @@ def _measure_headway(draft: Draft) -> None:
     phases_allowed = 2 + fallen_back
     if fruitless >= draft.state.given.attempts * phases_allowed:
         draft.pause(PauseReason.CIRCLES, str(fruitless))
-
-
-def on_committed(draft: Draft, event: Committed) -> None:
-    record = draft.state.record
-    record.own_changes = event.left
-    record.attempted = False
-    record.uncommitted = tuple(identity for identity in record.uncommitted if identity not in event.phases)
-    if event.commit:
-        draft.log("commit", commit=event.commit, text=event.subject)

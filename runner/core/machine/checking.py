@@ -5,15 +5,14 @@ from progressfile.parsers.plan.model import Phase, Status
 from progressfile.parsers.plan.problems import is_placeholder
 from progressfile.runner.core.checks import Unapproved, Verdict
 from progressfile.runner.core.decide import gate, lost_phases
-from progressfile.runner.core.effects import Commit, RunChecks
-from progressfile.runner.core.endings import COSTS_AN_ATTEMPT, Kind
+from progressfile.runner.core.effects import RunChecks
 from progressfile.runner.core.events import Checked, Done, Settle
-from progressfile.runner.core.machine.attempts import close_attempt
+from progressfile.runner.core.machine.attempts import close_attempt, refusal_costs_attempt
 from progressfile.runner.core.machine.commands import refuse_if_taken_over
 from progressfile.runner.core.machine.draft import Draft
+from progressfile.runner.core.machine.landing import keep_next, land, must_land, set_aside_next
 from progressfile.runner.core.machine.waking import turn_window
 from progressfile.runner.core.record import Attempt, Stage
-from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
 from progressfile.runner.core.transitions import Move, PauseReason
 
@@ -39,14 +38,21 @@ def on_done(draft: Draft, event: Done) -> None:
 
 def on_settle(draft: Draft, _event: Settle) -> None:
     state = draft.state
+    # Even a run that is about to stop leaves the tree without a failed phase's work.
+    if set_aside_next(draft) or gate(state) or state.tree_is_astray:
+        return
     for identity, attempt in state.record.attempts().items():
         phase = state.phase(identity)
-        if attempt.stage is not Stage.CHECKING or not phase or gate(state):
+        if attempt.may_edit_plan or not phase:
             continue
-        if _check_or_finish(draft, phase, attempt):
+        if attempt.stage is Stage.LANDING:
+            _land_or_finish(draft, identity, attempt, checked=True)
+        else:
+            _check_or_finish(draft, phase, attempt)
+        if draft.has_asked_for_something():
             return
-    if state.given.commit:
-        _commit_what_has_ended(draft)
+    if state.caller.is_run:
+        keep_next(draft)
 
 
 def on_checked(draft: Draft, event: Checked) -> None:
@@ -70,8 +76,8 @@ def on_checked(draft: Draft, event: Checked) -> None:
         _check_or_finish(draft, phase, attempt, passed=request.commands)
 
 
-def _check_or_finish(draft: Draft, phase: Phase, attempt: Attempt | None, passed: tuple[str, ...] = ()) -> bool:
-    """Ask for the phase's checks, or finish it if all have passed. Returns whether checks must run."""
+def _check_or_finish(draft: Draft, phase: Phase, attempt: Attempt | None, passed: tuple[str, ...] = ()) -> None:
+    """Ask for the phase's checks, or go on if all have passed."""
     identity = draft.state.identity(phase)
     try:
         commands = tuple(draft.state.checks(phase))
@@ -81,18 +87,24 @@ def _check_or_finish(draft: Draft, phase: Phase, attempt: Attempt | None, passed
         # The decision will say which check needs approval.
         draft.move(identity, Move.REFUSE)
         close_attempt(draft, identity, attempt)
-        return False
+        return
 
     if not set(commands) <= set(passed):
         attempt_id = attempt.id if attempt else None
         draft.effects.append(RunChecks(identity, commands, phase.id, phase.title, attempt_id))
-        return True
-    draft.finish(identity, checked=bool(commands))
-    if attempt:
-        close_attempt(draft, identity, attempt)
+    elif attempt:
+        _land_or_finish(draft, identity, attempt, checked=bool(commands))
     else:
+        draft.finish(identity, checked=bool(commands))
         _lift_pause_when_finished(draft)
-    return False
+
+
+def _land_or_finish(draft: Draft, identity: str, attempt: Attempt, *, checked: bool) -> None:
+    if must_land(draft.state, identity):
+        land(draft, identity, attempt)
+    else:
+        draft.finish(identity, checked=checked)
+        close_attempt(draft, identity, attempt)
 
 
 def _refuse(draft: Draft, identity: str, attempt: Attempt | None, verdict: Verdict) -> None:
@@ -106,16 +118,9 @@ def _refuse(draft: Draft, identity: str, attempt: Attempt | None, verdict: Verdi
     if verdict.could_not_start:
         draft.pause(PauseReason.CHECK, brief(str(verdict), 300))
     else:
-        draft.set_back(identity, f"the check {verdict}", costs_attempt=_refusal_costs_attempt(attempt))
+        draft.set_back(identity, f"the check {verdict}", costs_attempt=refusal_costs_attempt(attempt))
     if attempt:
         close_attempt(draft, identity, attempt)
-
-
-def _refusal_costs_attempt(attempt: Attempt | None) -> bool:
-    if not attempt or not attempt.ending:
-        return True
-    # An agent that said "done" before the run crashed has had its go.
-    return attempt.ending in COSTS_AN_ATTEMPT or attempt.ending is Kind.CRASHED
 
 
 def _lift_pause_when_finished(draft: Draft) -> None:
@@ -123,23 +128,3 @@ def _lift_pause_when_finished(draft: Draft) -> None:
     state = draft.state
     if state.entry.get("reason") and state.all_done() and not lost_phases(state):
         draft.activate()
-
-
-def _commit_what_has_ended(draft: Draft) -> None:
-    state = draft.state
-    record = state.record
-    # While a phase is open the tree holds unfinished work, and what has ended goes into that phase's commit.
-    has_open_phase = any(state.of_phase(phase).worker for phase in state.having(Status.IN_PROGRESS))
-    ended = () if has_open_phase else record.uncommitted
-    if ended or record.attempted:
-        draft.effects.append(Commit(ended, _commit_message(state, ended)))
-
-
-def _commit_message(state: State, ended: tuple[str, ...]) -> str:
-    subjects = []
-    notes = []
-    for phase in filter(None, map(state.phase, ended)):
-        label = "" if state.status(phase) is Status.DONE else "FAILED, unfinished: "
-        subjects.append(f"{label}Phase {phase.id}: {brief(phase.title, 100)}")
-        notes.append(state.notes(phase))
-    return "\n\n".join(filter(None, subjects + notes)) or "Finish a phase of the plan"

@@ -75,12 +75,16 @@ def on_registered(draft: Draft, event: Registered) -> None:
     draft.forget_deleted_claims()
     record = draft.state.record
     record.directory = event.directory
+    if not event.for_run and not draft.state.caller.run_is_alive:
+        record.branch = None
     record.failures = 0
     record.ended_in_window = False
 
 
 def on_released(draft: Draft, event: Released) -> None:
     """The phases stay in progress, for whoever asks next."""
+    if not draft.state.caller.run_is_alive:
+        draft.state.record.branch = None
     for identity, phase_state in list(draft.state.record.phases.items()):
         if phase_state.worker in event.workers:
             draft.update(identity, worker="", given_as="")

@@ -8,12 +8,11 @@ from msgspec.structs import replace
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.edits import Change, holds_notes, join_notes
-from progressfile.parsers.plan.fields import one_line
 from progressfile.runner.core.effects import Effect, Log
 from progressfile.runner.core.instants import instant, iso
-from progressfile.runner.core.record import Attempt, Headway, Stage
+from progressfile.runner.core.record import Attempt, ChangeInfo, Fate, Headway, Stage
 from progressfile.runner.core.state import State
-from progressfile.runner.core.text import brief, count
+from progressfile.runner.core.text import brief, count, plain_line
 from progressfile.runner.core.transitions import MOVES, PAUSES, Move, PauseReason, pause_rule
 
 
@@ -33,6 +32,9 @@ class Draft:
 
     def log(self, event: str, identity: str = "", **facts: object) -> None:
         self.effects.append(journal_line(self.state, self.now, event, identity, facts))
+
+    def has_asked_for_something(self) -> bool:
+        return not all(isinstance(effect, Log) for effect in self.effects)
 
     # A phase
 
@@ -65,7 +67,7 @@ class Draft:
 
     def add_note(self, identity: str, text: str) -> bool:
         """Returns whether the note is new. One that repeats the last is not."""
-        text = one_line(text)
+        text = plain_line(text)
         phase = self.state.phase(identity)
         notes = self.state.notes(phase) if phase else self.state.of(identity).notes
         if not text or notes == text or notes.endswith(f"; {text}"):
@@ -79,7 +81,7 @@ class Draft:
 
     def note(self, identity: str, text: str) -> None:
         if self.add_note(identity, text):
-            self.log("note", identity, text=one_line(text)[:500])
+            self.log("note", identity, text=plain_line(text)[:500])
 
     def release(self, identity: str) -> None:
         """Forget the claim on a phase, and all that went with it."""
@@ -94,9 +96,9 @@ class Draft:
                 self.update(identity, given_as="")
 
     def drop_unchecked_tick(self, identity: str) -> None:
-        # An attempt at any other stage stays, because its agent may still edit the plan.
+        # An attempt at an earlier stage stays, because its agent may still edit the plan.
         attempt = self.state.of(identity).attempt
-        if attempt and attempt.stage is Stage.CHECKING:
+        if attempt and not attempt.may_edit_plan:
             self.update(identity, attempt=None)
 
     def finish(self, identity: str, *, checked: bool) -> None:
@@ -106,9 +108,12 @@ class Draft:
         self.log("done", identity)
         self._after_ending(identity)
 
-    def fail(self, identity: str) -> None:
+    def fail(self, identity: str, *, exhausted: bool = False) -> None:
+        record = self.state.record
         self.move(identity, Move.FAIL)
-        self.state.record.failures += 1
+        exhausted_before = record.exhausted if record.failures else 0
+        record.exhausted = exhausted_before + 1 if exhausted else 0
+        record.failures += 1
         phase = self.state.phase(identity)
         assert phase
         self.log("failed", identity, text=self.state.notes(phase)[-500:])
@@ -122,8 +127,11 @@ class Draft:
         reset = instant(record.wake_reset)
         wake = instant(self.state.entry.get("next_wake_at"))
         record.ended_in_window = not (reset and wake and reset <= self.now < wake)
-        if self.state.given.commit:
-            record.uncommitted += (identity,)
+
+    def close_change(self, identity: str, fate: Fate) -> None:
+        phase_state = self.state.of(identity)
+        if name := phase_state.open_change:
+            self.update(identity, changes=(*phase_state.changes[:-1], ChangeInfo(name, fate)))
 
     def set_back(self, identity: str, reason: str, *, costs_attempt: bool) -> None:
         """An attempt did not finish the phase. When it was the last one, the phase fails."""
@@ -136,7 +144,7 @@ class Draft:
             # Without the output that follows the first line: it may hold secrets, and plans get committed.
             cause = brief(reason.partition(":\n")[0], 200)
             self.note(identity, f"failed after {count(failed_attempts, 'attempt')}: {cause}")
-            self.fail(identity)
+            self.fail(identity, exhausted=True)
 
     # The entry
 

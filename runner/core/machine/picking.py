@@ -11,6 +11,7 @@ from progressfile.runner.core.events import Next, StillWaiting
 from progressfile.runner.core.machine.attempts import begin_attempt
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.machine.waking import guess_reset, set_wake
+from progressfile.runner.core.record import Fate
 from progressfile.runner.core.transitions import Move, PauseReason, pause_rule
 
 _LONG_WAIT = timedelta(hours=6)
@@ -48,6 +49,8 @@ def _claim(draft: Draft, identity: str) -> None:
         draft.move(identity, Move.START)
         draft.log("started", identity)
     draft.forget_deleted_claims()
+    if not state.caller.is_run:  # the chat takes over what a run has begun, and chats set nothing aside
+        draft.close_change(identity, Fate.KEPT)
     # A run's agent reports through its inbox, so an id typed anywhere else is the owner's.
     given_as = "" if state.caller.is_run else phase.id
     draft.update(identity, worker=state.caller.worker, given_as=given_as)
@@ -56,6 +59,8 @@ def _claim(draft: Draft, identity: str) -> None:
 def _close(draft: Draft, decision: Decision) -> None:
     if not isinstance(decision, Stop) or not draft.state.caller.entry_id:
         return
+    if decision.reason in ("all_done", "failed"):  # nothing is half done, so the next run may be on any branch
+        draft.state.record.branch = None
     if decision.pause:
         draft.pause(decision.pause, decision.particulars)
     elif decision.reason == "all_done" and draft.state.entry["status"] != "done":

@@ -47,7 +47,10 @@ def _guarded_readings(state: State, author: Author) -> set[str]:
     """The readings of the agents that may have made the edits."""
     if author in (Author.OWNER, Author.US):
         return set()
-    return {attempt.reading for attempt in state.record.attempts().values() if attempt.may_edit_plan}
+    if author is Author.AGENT:
+        return {state.settings.reading}
+    attempts = state.record.attempts().values()
+    return {attempt.reading for attempt in attempts if attempt.may_edit_plan and attempt.reading}
 
 
 def _compare(state: State, now: list[Seen]) -> Comparison:
@@ -191,8 +194,10 @@ def _withdraw_tick(draft: Draft, identity: str) -> None:
 
 def _situation(state: State, identity: str, *, guarded: bool) -> Situation:
     phase_state = state.of(identity)
-    has_agent = phase_state.attempt is not None and phase_state.attempt.may_edit_plan
-    if has_agent and phase_state.worker:
+    attempt = phase_state.attempt
+    if attempt and attempt.may_edit_plan and not attempt.reading:
+        return Situation.FREE  # its agent is in a worktree, so the edit is the owner's
+    if attempt and attempt.may_edit_plan and phase_state.worker:
         return Situation.OWN
     if guarded:
         return Situation.OTHER

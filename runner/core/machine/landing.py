@@ -1,0 +1,135 @@
+"""What becomes of a phase's change: it stays, perhaps in a commit, or it is set aside."""
+
+from progressfile.parsers.plan.edits import Change
+from progressfile.parsers.plan.model import Status
+from progressfile.runner.core.effects import Commit, SetAside
+from progressfile.runner.core.events import CommitRefused, Committed, FilesAdopted, GitMoved, WasSetAside
+from progressfile.runner.core.machine.attempts import close_attempt, refusal_costs_attempt
+from progressfile.runner.core.machine.draft import Draft
+from progressfile.runner.core.record import Attempt, Fate, Stage
+from progressfile.runner.core.state import State
+from progressfile.runner.core.text import brief, printable
+from progressfile.runner.core.transitions import Move, PauseReason
+
+
+def set_aside_next(draft: Draft) -> bool:
+    """Ask for one failed phase's change to be set aside. Returns whether there was one."""
+    state = draft.state
+    if not state.caller.is_run or state.tree_is_astray:
+        return False
+    for identity, phase_state in state.record.phases.items():
+        change = phase_state.open_change
+        if change and (phase_state.status is Status.FAILED or phase_state.lost):
+            message = f'Revert "{_default_subject(state, identity)}"' if _commits(state) else ""
+            draft.effects.append(SetAside(identity, change, message, state.record.branch))
+            return True
+    return False
+
+
+def keep_next(draft: Draft) -> None:
+    """Deal with the changes of phases that are done. One that the owner has ended is still to be committed."""
+    state = draft.state
+    for identity, phase_state in list(state.record.phases.items()):
+        if not phase_state.open_change or phase_state.status is not Status.DONE:
+            continue
+        if _commits(state):
+            _ask_for_commit(draft, identity, subject="")
+            return
+        draft.close_change(identity, Fate.KEPT)
+
+
+def must_land(state: State, identity: str) -> bool:
+    return _commits(state) and bool(state.of(identity).open_change)
+
+
+def _commits(state: State) -> bool:
+    return state.caller.is_run and state.given.commit and not state.record.commits_stopped
+
+
+def land(draft: Draft, identity: str, attempt: Attempt) -> None:
+    """The phase has passed its checks. Its tick goes into the commit, and is taken back if a hook refuses."""
+    draft.update_attempt(identity, stage=Stage.LANDING)
+    unwritten = draft.state.unwritten
+    unwritten[identity] = unwritten.get(identity, Change())._replace(status=Status.DONE)
+    _ask_for_commit(draft, identity, attempt.subject)
+
+
+def _ask_for_commit(draft: Draft, identity: str, subject: str) -> None:
+    state = draft.state
+    phase = state.phase(identity)
+    parts = [brief(subject, 200) or _default_subject(state, identity)]
+    if phase and state.notes(phase):
+        parts.append(printable(state.notes(phase)))
+    draft.effects.append(Commit(identity, state.of(identity).open_change, "\n\n".join(parts), state.record.branch))
+
+
+def _default_subject(state: State, identity: str) -> str:
+    phase_id, title = state.seen_as(identity)
+    return f"Phase {phase_id}: {brief(title, 100)}"
+
+
+def on_committed(draft: Draft, event: Committed) -> None:
+    identity = event.phase
+    draft.close_change(identity, Fate.KEPT)
+    if attempt := _landing(draft.state, identity):
+        draft.finish(identity, checked=True)
+        close_attempt(draft, identity, attempt)
+    _log_commit(draft, event)
+    if event.left:
+        draft.log("not_committed", identity, left=event.left)
+
+
+def on_commit_refused(draft: Draft, event: CommitRefused) -> None:
+    identity = event.phase
+    attempt = _landing(draft.state, identity)
+    if attempt and event.may_pass_now and not attempt.commit_tried:
+        draft.update_attempt(identity, commit_tried=True)
+        return
+    draft.log("commit_refused", identity, text=event.output)
+    if not attempt:  # no agent is left to mend it
+        if draft.state.of(identity).status is Status.DONE:
+            draft.close_change(identity, Fate.KEPT)
+            draft.log("not_committed", identity, left={".": "a git hook has refused the commit"})
+        return
+    draft.move(identity, Move.REFUSE)
+    reason = f"its commit was refused:\n{event.output}"
+    draft.set_back(identity, reason, costs_attempt=refusal_costs_attempt(attempt))
+    close_attempt(draft, identity, attempt)
+
+
+def _landing(state: State, identity: str) -> Attempt | None:
+    attempt = state.of(identity).attempt
+    is_landing = attempt is not None and attempt.stage is Stage.LANDING and state.phase(identity) is not None
+    return attempt if is_landing else None
+
+
+def on_set_aside(draft: Draft, event: WasSetAside) -> None:
+    name = draft.state.of(event.phase).open_change
+    draft.close_change(event.phase, Fate.SET_ASIDE if event.files else Fate.KEPT)
+    if event.files:
+        draft.log("set_aside", event.phase, files=list(event.files), change=name)
+    if event.left:
+        draft.log("not_set_aside", event.phase, left=event.left)
+    _log_commit(draft, event)
+
+
+def _log_commit(draft: Draft, event: Committed | WasSetAside) -> None:
+    if event.commit:
+        draft.log("commit", commit=event.commit, text=event.subject)
+    if event.impossible and _commits(draft.state):
+        draft.state.record.commits_stopped = True
+        draft.log("commits_stopped", text=event.impossible)
+
+
+def on_git_moved(draft: Draft, event: GitMoved) -> None:
+    state = draft.state
+    to_mend = state.record.must_mend_git
+    is_agents_to_mend = state.phase(to_mend) is not None and state.of(to_mend).status is Status.IN_PROGRESS
+    if is_agents_to_mend and not event.while_landing:
+        return
+    draft.pause(PauseReason.GIT, event.problem)
+    state.tree_is_astray = True
+
+
+def on_files_adopted(draft: Draft, _event: FilesAdopted) -> None:
+    draft.state.record.own_changes = ()

@@ -1,0 +1,148 @@
+"""What becomes of a phase's change: it is committed, or it is set aside."""
+
+from progressfile.runner.core.effects import Commit, SetAside
+from progressfile.runner.core.events import CommitRefused, Committed, Event, GitMoved, WasSetAside
+from progressfile.runner.registry.run_lock import process_tag
+from progressfile.runner.workspace.change import EVERYTHING, Change, Edit, Version
+from progressfile.runner.workspace.change_file import save_change
+from progressfile.runner.workspace.commits import Committer, Refused
+from progressfile.runner.workspace.files import carry_out, read_version, work_out
+from progressfile.runner.workspace.git import GitError, git_text
+from progressfile.runner.workspace.repository import Blob, Repository
+from progressfile.runner.workspace.staging import Staging, plan_blob, stage
+from progressfile.runner.workspace.tree import Tree
+
+
+def commit(tree: Tree, request: Commit, timeout: float) -> Event:
+    if problem := tree.git_problem(request.branch):
+        return GitMoved(problem)
+    change = _present_change(tree, request.change)
+    if EVERYTHING in change.left:
+        return Committed(request.phase, left=change.left)
+    if path := change.file_with_conflict_markers():
+        return CommitRefused(request.phase, f"{path} has conflict markers")
+    repository = tree.repository
+    if not repository:
+        return Committed(request.phase, impossible="this is no longer a git repository")
+    committer = Committer(repository, process_tag(tree.plan, f"commit {request.change}"), timeout)
+    in_tree = _versions_in_tree(tree, change)
+    untouched = [path for path, edit in change.files().items() if in_tree[path] == edit.after]
+    try:
+        return _commit(tree, repository, committer, request, change)
+    except Refused as refusal:
+        return CommitRefused(request.phase, str(refusal), may_pass_now=in_tree != _versions_in_tree(tree, change))
+    except GitError as error:
+        return Committed(request.phase, impossible=str(error))
+    finally:
+        # What a hook has rewritten is part of the phase's work.
+        _take_in(tree, request.change, change, untouched)
+
+
+def _commit(tree: Tree, repository: Repository, committer: Committer, request: Commit, change: Change) -> Committed:
+    staging = stage(repository, change)
+    blobs = staging.blobs | _plan_in_commit(tree, repository, change)
+    made = committer.made_earlier()
+    if not made and _is_worth_a_commit(repository, staging, tree.is_worktree):
+        made = committer.commit(
+            blobs, request.message, not_from_tree=_not_as_in_tree(tree, repository, change, staging)
+        )
+    committer.bring_index_up_to(repository.head(), blobs if made else staging.blobs)
+    return Committed(request.phase, *_described(repository, made), left=staging.left)
+
+
+def _is_worth_a_commit(repository: Repository, staging: Staging, is_worktree: bool) -> bool:
+    """The marks alone are not, if the phase has work and none of it can go with them."""
+    has_work = any(path.removeprefix(repository.prefix) not in staging.left for path in staging.blobs)
+    return has_work or not staging.left or is_worktree
+
+
+def _plan_in_commit(tree: Tree, repository: Repository, change: Change) -> dict[str, Blob | None]:
+    if not tree.is_worktree:
+        return plan_blob(repository, tree.plan)
+    # The branch must leave the plan alone, or the merge would meet the marks in the owner's copy.
+    path = f"{repository.prefix}{tree.plan_in_root}"
+    return {path: change.committed[path][0]} if path in change.committed else {}
+
+
+def _not_as_in_tree(tree: Tree, repository: Repository, change: Change, staging: Staging) -> set[str]:
+    """The files whose version in the tree holds more than the phase's work."""
+    paths = {repository.prefix + path for path in staging.merged}
+    if tree.is_worktree:
+        paths.add(f"{repository.prefix}{tree.plan_in_root}")
+    for path, edit in change.files().items():
+        if read_version(tree.root, path) != edit.after:
+            paths.add(repository.prefix + path)
+    return paths
+
+
+def _described(repository: Repository, made: str) -> tuple[str, str]:
+    if not made:
+        return "", ""
+    short, _, subject = git_text(repository.top, "log", "-1", "--no-show-signature", "--format=%h %s", made).partition(
+        " "
+    )
+    return short, subject
+
+
+def set_aside(tree: Tree, request: SetAside, timeout: float) -> Event:
+    if problem := tree.git_problem(request.branch):
+        return GitMoved(problem)
+    # Its copy has been on disk since the attempt ended, and only what matches that copy is taken out.
+    change = _present_change(tree, request.change)
+    if EVERYTHING in change.left:
+        return WasSetAside(request.phase, (), change.left)
+    edits = {path: edit.reversed() for path, edit in change.edits.items() if path not in change.left}
+    rewrite = work_out(tree.root, edits)
+    carry_out(tree.root, rewrite)
+    left = change.left | rewrite.left
+    files = tuple(path for path in change.files() if path not in left)
+    if not tree.repository:
+        return WasSetAside(request.phase, files, left)
+
+    committer = Committer(tree.repository, process_tag(tree.plan, f"undo {request.change}"), timeout)
+    try:
+        made = _undo_commits(tree, tree.repository, committer, change, request.message) if request.message else ""
+        _unstage(tree.repository, committer, change, files)
+    except (GitError, Refused) as error:
+        return WasSetAside(request.phase, files, left, impossible=str(error))
+    return WasSetAside(request.phase, files, left, *_described(tree.repository, made))
+
+
+def _undo_commits(tree: Tree, repository: Repository, committer: Committer, change: Change, message: str) -> str:
+    committed = dict(change.committed)
+    if not tree.is_worktree:
+        committed.pop(f"{repository.prefix}{tree.plan_in_root}", None)
+    in_head = repository.blobs(repository.head(), list(committed))
+    # A file that has been committed again since is no longer the agent's alone.
+    blobs = {path: old for path, (old, new) in committed.items() if in_head.get(path) in (old, new)}
+    made = committer.made_earlier() or committer.commit(blobs, message, hooks=False)
+    committer.bring_index_up_to(repository.head(), blobs)
+    return made
+
+
+def _unstage(repository: Repository, committer: Committer, change: Change, files: tuple[str, ...]) -> None:
+    """What the agent has staged would otherwise get into the next commit that anyone makes."""
+    agents = {repository.prefix + path for path in files if path not in change.staged_by_owner}
+    committer.bring_index_up_to(repository.head(), agents & repository.staged())
+
+
+def _present_change(tree: Tree, name: str) -> Change:
+    change = tree.change(name)
+    if tree.is_worktree:  # the owner works elsewhere, so it was a check that has rewritten the phase's files
+        _take_in(tree, name, change, list(change.files()))
+    return change
+
+
+def _versions_in_tree(tree: Tree, change: Change) -> dict[str, Version | None]:
+    versions = {path: read_version(tree.root, path) for path in change.files()}
+    if tree.plan_in_root:
+        versions[tree.plan_in_root] = read_version(tree.root, tree.plan_in_root)
+    return versions
+
+
+def _take_in(tree: Tree, name: str, change: Change, paths: list[str]) -> None:
+    """Count what these files hold now as the phase's work."""
+    edits = {path: Edit(change.edits[path].before, read_version(tree.root, path)) for path in paths}
+    if any(edit != change.edits[path] for path, edit in edits.items()):
+        change.edits |= edits
+        save_change(tree.plan, name, change)

@@ -1,0 +1,180 @@
+"""The tree that a run works in: noting what each attempt changes in it."""
+
+import json
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from progressfile.runner.registry.atomic_write import Batch
+from progressfile.runner.registry.inbox import file_in
+from progressfile.runner.registry.json_files import read_state
+from progressfile.runner.registry.paths import home, plan_folder
+from progressfile.runner.workspace.capture import add_attempt
+from progressfile.runner.workspace.change import EVERYTHING, Change, Edit
+from progressfile.runner.workspace.change_file import load_change, save_change
+from progressfile.runner.workspace.files import read_version
+from progressfile.runner.workspace.git import GitError
+from progressfile.runner.workspace.listing import TooLarge
+from progressfile.runner.workspace.repository import Blob, find_repository
+from progressfile.runner.workspace.snapshots import Snapshot, Snapshots
+from progressfile.runner.workspace.staging import checked_out, path_in
+
+NO_GIT = "git is not installed"
+_HEARTBEAT_SECONDS = 0.05
+
+
+class Tree:
+    def __init__(self, plan: Path, directory: Path, worktree: Path | None = None) -> None:
+        """`directory` is the owner's. The work is done there, unless the run has a worktree."""
+        self.plan = plan
+        self.root = Path(os.path.realpath(worktree or directory))
+        self.is_worktree = worktree is not None
+        self.repository = find_repository(self.root)
+        self.has_git = shutil.which("git") is not None
+        # In a worktree this is the agent's copy of the plan.
+        self.plan_in_root = path_in(directory, plan)
+        self._ours = self._own_paths(directory)
+        self._snapshots = Snapshots(plan_folder(plan) / "snapshots", self.root, self.repository, self._ours)
+        self._open_attempt = plan_folder(plan) / "before.json"  # its time is the attempt's last sign of life
+        self._begun: tuple[dict[str, str], Snapshot] | None = None
+
+    def _own_paths(self, directory: Path) -> set[str]:
+        paths = {self.plan_in_root, path_in(self.root, home()), path_in(self.root, Path(tempfile.gettempdir()))}
+        if folder := path_in(directory, self.plan.parent):  # the plan may be a link
+            paths.add(f"{folder}/{self.plan.name}".removeprefix("./"))
+        return {path for path in paths if path and path != "."}
+
+    def survey(self) -> list[str]:
+        """The files that are too large for a snapshot. Raises TooLarge, and writes nothing that lasts."""
+        if not self.has_git:
+            raise TooLarge(NO_GIT)
+        with tempfile.TemporaryDirectory() as folder:
+            _, listing = Snapshots(Path(folder, "git"), self.root, self.repository, self._ours).survey()
+        return listing.too_large
+
+    def git_problem(self, branch: str | None) -> str:
+        if not self.repository:
+            return ""
+        try:
+            return self.repository.problem(branch)
+        except GitError as error:
+            return f"the repository cannot be read ({error}); repair it"
+
+    def left_wrong(self, change: Change | None, branch: str | None) -> str:
+        """What an agent must put right in git before its phase can end."""
+        if problem := self.git_problem(branch):
+            return problem
+        if self.repository and change and (path := change.file_with_conflict_markers()):
+            return f"{path} has conflict markers; resolve that conflict"
+        return ""
+
+    def change(self, name: str) -> Change:
+        change = load_change(self.plan, name)
+        if change and change.root == str(self.root):
+            return change
+        return Change(str(self.root), self.repository.prefix if self.repository else "")
+
+    # An attempt
+
+    def begin(self, name: str, attempt_id: str, inbox: Path, branch: str | None) -> None:
+        """Note how the tree is before an agent starts."""
+        if not self.has_git:
+            return
+        self._snapshots.clear_if_full()
+        try:
+            before = self._snapshots.take()
+        except (TooLarge, GitError) as error:
+            change = self.change(name)
+            change.left[EVERYTHING] = str(error)
+            save_change(self.plan, name, change)
+            return
+        facts = {"change": name, "attempt": attempt_id, "root": str(self.root), "inbox": str(inbox)}
+        facts |= {"branch": branch or "", "head": self.repository.head(branch or "") if self.repository else ""}
+        batch = Batch()
+        batch.put(self._open_attempt, json.dumps({**facts, "snapshot": before}).encode())
+        batch.commit()
+        self._begun = (facts, before)
+
+    @contextmanager
+    def showing_life(self) -> Iterator[None]:
+        """After a crash, what changed later than the last sign of life is the owner's."""
+        ended = threading.Event()
+
+        def beat() -> None:
+            while not ended.wait(_HEARTBEAT_SECONDS):
+                with suppress(OSError):
+                    os.utime(self._open_attempt)
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+
+    def end(self) -> Change | None:
+        """Add what the agent did to its phase's change."""
+        begun = self._begun
+        self._begun = None
+        return self._close_attempt(*begun, died_at=None) if begun else None
+
+    def recover(self) -> Change | None:
+        """The same, for the attempt of a run that has died."""
+        stored = read_state(self._open_attempt)
+        if not stored or stored["root"] != str(self.root):
+            return None
+        paths, *rest = stored.pop("snapshot")
+        before = Snapshot({path: tuple(facts) for path, facts in paths.items()}, *rest)
+        died_at = self._open_attempt.stat().st_mtime + 2 * _HEARTBEAT_SECONDS
+        with suppress(OSError):  # an agent that has outlived its run may have reported since
+            died_at = max(died_at, file_in(Path(stored["inbox"])).stat().st_mtime)
+        return self._close_attempt(stored, before, died_at)
+
+    def _close_attempt(self, facts: dict[str, str], before: Snapshot, died_at: float | None) -> Change:
+        change = self.change(facts["change"])
+        if change.last_attempt != facts["attempt"]:
+            try:
+                add_attempt(change, self._snapshots, before, self._snapshots.take(), died_at)
+                if self.repository:
+                    change.add_commits(self._commits_since(facts, died_at))
+            except (TooLarge, GitError) as error:
+                change.left[EVERYTHING] = str(error)
+            change.last_attempt = facts["attempt"]
+            save_change(self.plan, facts["change"], change)
+        self._open_attempt.unlink()
+        return change
+
+    def _commits_since(
+        self, facts: dict[str, str], died_at: float | None
+    ) -> dict[str, tuple[Blob | None, Blob | None]]:
+        assert self.repository
+        head = self.repository.head(facts["branch"])
+        if head and died_at is not None:  # the owner may have committed since
+            head = self.repository.last_commit_before(head, died_at, since=facts["head"])
+        return self.repository.differences(facts["head"], head) if head else {}
+
+    def adopt(self, name: str, files: Collection[str]) -> None:
+        """Make a change of the uncommitted files that a version 1 record lists as its run's own."""
+        repository = self.repository
+        if not repository:
+            return
+        change = self.change(name)
+        for file in map(Path, files):
+            folder = path_in(self.root, file.parent)
+            path = f"{folder}/{file.name}".removeprefix("./")
+            if folder is None or path in self._ours or path in change.edits:
+                continue
+            full_path = repository.prefix + path
+            blob = repository.blobs(repository.head(), [full_path]).get(full_path)
+            after = read_version(self.root, path)
+            if not (after and after.is_folder):
+                change.add(path, Edit(checked_out(repository, full_path, blob) if blob else None, after))
+        save_change(self.plan, name, change)
+
+    def drop_snapshots(self) -> None:
+        """They are needed only during an attempt. The changes have their own copies."""
+        if not self._open_attempt.exists():
+            self._snapshots.clear()
