@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from bench import crashes, night
+from bench import crashes, night, tree_crashes
 from bench.world import Scenario
 from progressfile.runner.registry import atomic_write
 from support.desk import call
@@ -68,3 +68,10 @@ def test_a_simulated_night_with_faults(live, monkeypatch, strategy, seed):
     monkeypatch.setenv("PROGRESS_HOME", "set by the simulation")
     world, finished = night.one_night(strategy, Scenario(seed, faults=True), live.root)
     assert world.violations == [] and finished > 0
+
+
+@pytest.mark.parametrize("fault", ["kill", "full disk"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_run_that_is_stopped_anywhere_loses_nothing_and_commits_nothing_twice(live, seed, fault):
+    tree_crashes.night(live, seed, fault)
+    assert live.statuses() == ["done", "failed", "done"]

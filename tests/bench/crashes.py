@@ -6,9 +6,11 @@ import os
 import random
 import tempfile
 import time
+from contextlib import chdir, contextmanager
 from itertools import count
 from pathlib import Path
 
+from bench import tree_crashes
 from support import native
 from support.desk import Desk, call
 
@@ -67,17 +69,27 @@ def racing_updates(desk, processes, updates):
     return len({note for phase in desk.json("show")["phases"] for note in phase["notes"].split("; ")})
 
 
+@contextmanager
+def scratch_desk():
+    with tempfile.TemporaryDirectory() as folder:
+        desk = Desk(Path(folder).resolve())
+        desk.project.mkdir()
+        os.environ["PROGRESS_HOME"] = str(desk.home)
+        with chdir(desk.project):
+            yield desk
+
+
 def main():
-    for name, measure in (
-        ("1,000 kills, all survived; landed inside a write", lambda desk: kills(desk, 1000)),
-        ("kept of 16 x 100 updates", lambda desk: racing_updates(desk, 16, 100)),
-    ):
-        with tempfile.TemporaryDirectory() as folder:
-            desk = Desk(Path(folder).resolve())
-            desk.project.mkdir()
-            os.chdir(desk.project)
-            os.environ["PROGRESS_HOME"] = str(desk.home)
-            print(f"{name}: {measure(desk)}")
+    with scratch_desk() as desk:
+        print(f"1,000 kills, all survived; landed inside a write: {kills(desk, 1000)}")
+    with scratch_desk() as desk:
+        print(f"kept of 16 x 100 updates: {racing_updates(desk, 16, 100)}")
+    for fault in ("kill", "full disk"):
+        stops = 0
+        for seed in range(100):
+            with scratch_desk() as desk:
+                stops += tree_crashes.night(desk, seed, fault)
+        print(f"100 nights with commits and a failure, all whole; stopped by a {fault}: {stops} times")
 
 
 if __name__ == "__main__":

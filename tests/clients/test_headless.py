@@ -11,6 +11,7 @@ import pytest
 from support import FIXTURES
 from support.clients import client_environment, sandbox_settings, scripted, shell
 from support.mock_api import MockApi, usage_headers, usage_limit
+from support.repo import dirty, git, init_repository, write
 
 pytestmark = pytest.mark.clients
 RECORDING = os.environ.get("RECORD_STREAMS")
@@ -133,3 +134,31 @@ def test_what_is_not_the_phases_fault(live, name):
     assert code == 3 and expected in output
     assert live.statuses() == ["in_progress"] and len(live.events("attempt")) == 1
     record(live, name, 0)
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_a_night_with_mishaps_in_a_worktree_ends_in_a_clean_merge(live, client):
+    """Of twelve phases, the third fails with the check red, and the seventh says "done" too early."""
+    live.start(*(f"Part {number}" for number in range(1, 13)))
+    init_repository({"code": "good\n"})
+    done = [shell(client, "progress done"), END]
+    replies = []
+    for number in range(1, 13):
+        work = shell(client, f"touch made-{number}")
+        if number == 3:
+            replies += [work, shell(client, "touch wreck"), shell(client, "progress fail --note 'stuck'"), END]
+        else:
+            replies += [*done, work, *done] if number == 7 else [work, *done]
+    write({"code": "the owner works on\n"})
+    with MockApi(scripted(*replies)) as api:
+        check = "test ! -e wreck && test -e made-$PROGRESS_PHASE"
+        code, output = run(live, api, "--agent", client, "--worktree", "--verify", check)
+    assert code == 3
+    assert live.statuses() == ["done"] * 2 + ["failed"] + ["done"] * 9
+    assert "EnterWorktree" not in [tool.get("name") for tool in api.requests[0].body.get("tools", ())]
+
+    git(*output.rpartition("Merge it with: git ")[2].split())
+    assert dirty() == [" M PROGRESS.md", " M code"]
+    assert {path.name for path in live.project.glob("made-*")} == {f"made-{n}" for n in range(1, 13) if n != 3}
+    assert not (live.project / "wreck").exists()
+    assert live.json("diff", 3)["files"] == ["made-3", "wreck"]
