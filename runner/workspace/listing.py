@@ -31,6 +31,19 @@ class Listing(NamedTuple):
     passed_over: set[str]  # each with all below it
     too_large: list[str]
     nested: list[str]  # submodules, and other repositories inside this one
+    met: set[str]  # the paths that were to be passed over, and are there
+
+    def pass_over(self, paths: set[str]) -> None:
+        """Take these out, with all that was found below them."""
+        self.passed_over.update(paths)
+        found = paths & self.found.keys()
+        folders = tuple(f"{path}/" for path in found if stat.S_ISDIR(self.found[path].st_mode))
+        if folders:
+            found.update(path for path in self.found if path.startswith(folders))
+        for path in found:
+            del self.found[path]
+        self.too_large[:] = [path for path in self.too_large if not is_below(path, paths)]
+        self.nested[:] = [path for path in self.nested if not is_below(path, paths)]
 
 
 class Lister:
@@ -63,18 +76,18 @@ class Lister:
         return {name.removeprefix("./") for name in split_names(output)}
 
     def walk(self, passed_over: set[str]) -> Listing:
-        listing = Listing({}, set(passed_over), [], [])
+        listing = Listing({}, set(), [], [], set())
         folders = [""]
         while folders:
-            self._list_folder(folders.pop(), listing, folders)
+            self._list_folder(folders.pop(), passed_over, listing, folders)
             if len(listing.found) > MOST_FILES:
                 raise TooLarge(f"the project has more than {MOST_FILES:,} files that git does not ignore")
-        listing.passed_over.update(listing.too_large, listing.nested, _our_output(listing.found))
+        listing.passed_over.update(listing.too_large, listing.nested, _our_files(listing.found))
         for path in listing.passed_over:
             listing.found.pop(path, None)
         return listing
 
-    def _list_folder(self, folder: str, listing: Listing, folders: list[str]) -> None:
+    def _list_folder(self, folder: str, passed_over: set[str], listing: Listing, folders: list[str]) -> None:
         try:
             with os.scandir(os.path.join(self._root, folder)) as scan:
                 entries = {entry.name: entry for entry in scan}
@@ -86,7 +99,8 @@ class Lister:
             return
         for name, entry in entries.items():
             path = folder + name
-            if path in listing.passed_over or (name.endswith(".tmp") and name.startswith(".progress-")):
+            if path in passed_over:
+                listing.met.add(path)
                 continue
             try:
                 facts = entry.stat(follow_symlinks=False)
@@ -102,14 +116,15 @@ class Lister:
                 listing.passed_over.add(path)
 
 
-def _our_output(found: Mapping[str, os.stat_result]) -> list[str]:
-    """The file that our own output goes to, as with `progress run > night.log`."""
-    ours = []
+def _our_files(found: Mapping[str, os.stat_result]) -> list[str]:
+    """Temporary files that a kill has left, and the file that our output goes to, as in `progress run > night.log`."""
+    ours = [path for path in found if ".progress-" in path and path.endswith(".tmp")]
     for descriptor in (1, 2):
         with suppress(OSError):
             output = os.fstat(descriptor)
             if stat.S_ISREG(output.st_mode):
-                ours += [path for path, facts in found.items() if os.path.samestat(facts, output)]
+                alike = (path for path, facts in found.items() if facts.st_ino == output.st_ino)
+                ours += [path for path in alike if found[path].st_dev == output.st_dev]
     return ours
 
 

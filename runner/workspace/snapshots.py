@@ -6,6 +6,7 @@ import shutil
 import stat
 import time
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -42,6 +43,7 @@ class Snapshots:
         self.lister = Lister(root, repository, {"GIT_DIR": str(folder)})
         self._known: dict[str, tuple[tuple[int, ...], Stored]] = {}  # by path, with the stat that it was read at
         self._bytes_added = 0
+        self._ignored: set[str] | None = None
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -55,13 +57,27 @@ class Snapshots:
     def survey(self) -> tuple[Status, Listing]:
         """What a snapshot would hold. Raises TooLarge."""
         self._create()
-        status = self.lister.status()
-        if "" in status.ignored:
-            raise TooLarge("git ignores this whole folder")
-        listing = self.lister.walk(status.ignored | self._ours)
+        status, listing = self._status_and_listing()
         unsaved = (listing.found[path] for path in status.unsaved if path in listing.found)
         if sum(facts.st_size for facts in unsaved) > MOST_BYTES:
             raise TooLarge(f"more than {MOST_BYTES // 1000**2} MB of files are neither committed nor ignored by git")
+        return status, listing
+
+    def _status_and_listing(self) -> tuple[Status, Listing]:
+        """Git mostly ignores what it did last time, so we walk the tree on that guess while it answers."""
+        listing = None
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(self.lister.status)
+            if self._ignored is not None:
+                with suppress(TooLarge):
+                    listing = self.lister.walk(self._ignored | self._ours)
+            status = answer.result()
+        if "" in status.ignored:
+            raise TooLarge("git ignores this whole folder")
+        if listing is None or not listing.met <= status.ignored | self._ours:
+            listing = self.lister.walk(status.ignored | self._ours)
+        listing.pass_over(status.ignored | self._ours)
+        self._ignored = status.ignored
         return status, listing
 
     def take(self) -> Snapshot:
