@@ -101,7 +101,7 @@ def project(root, committed, attributes, autocrlf):
 
 
 def attempt(tree, number, deeds):
-    tree.begin("change", str(number), Path("inbox"), None)
+    tree.begin("change", str(number), None)
     for deed in deeds:
         do(deed)
     return tree.end()

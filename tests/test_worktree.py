@@ -122,3 +122,33 @@ def test_a_project_in_a_subfolder_and_a_check_that_formats(desk, night, monkeypa
     assert dirty(desk.entry()["worktree"]) == []
     assert len(desk.json("remove", "--done")["removed"]) == 1
     assert len(git("worktree", "list").splitlines()) == 1
+
+
+def test_a_file_that_the_setup_has_changed_too_is_committed(project, night):
+    night.script(finishing("echo agent >> code"), OWN_FILE)
+    night.run("--worktree", "--setup", "echo setup >> code")
+    assert git("show", f"{BRANCH}:code") == "old\nsetup\nagent\n"
+
+
+def test_after_a_squash_merge_the_next_night_starts_from_the_owners_head(project, night):
+    night.script(finishing("echo $PROGRESS_PHASE >> code"))
+    night.run("--worktree")
+    git("merge", "--squash", BRANCH)
+    git("commit", "--message=squashed")
+    assert project.json("report")["merge"] is None
+    project.ok("add", "d")
+    night.run()
+    git("merge", "--ff-only", BRANCH)
+    assert Path("code").read_text() == "old\n1\n2\n3\n4\n"
+
+
+def test_a_leftover_in_the_way_of_the_next_night_is_said_to_be_in_the_worktree(project, night):
+    night.script(OWN_FILE)
+    night.run("--worktree", "--setup", "echo setup >> code")
+    git("merge", BRANCH)
+    write({"code": "new\n"})
+    git("commit", "--message=later", "code")
+    project.ok("add", "d")
+    error = night.run().err
+    assert project.entry()["worktree"] in error
+    assert "code" in error

@@ -65,3 +65,11 @@ def discard(inbox: Path) -> None:
     # The path comes from the record, which a chat's agent can write.
     if inbox.name.startswith(PREFIX):
         shutil.rmtree(inbox, ignore_errors=True)
+
+
+def count_as_sign_of_life(inbox: Path, sign_of_life: Path) -> None:
+    """An agent that has outlived its run was still at work when it last reported."""
+    with suppress(OSError):
+        reported_at = file_in(inbox).stat().st_mtime
+        if reported_at > sign_of_life.stat().st_mtime:
+            os.utime(sign_of_life, (reported_at, reported_at))

@@ -49,3 +49,8 @@ def plan_folder(plan: Path) -> Path:
 
 def record_path(plan: Path) -> Path:
     return plan_folder(plan) / "record.json"
+
+
+def open_attempt_path(plan: Path) -> Path:
+    """The file's time is the attempt's last sign of life."""
+    return plan_folder(plan) / "before.json"

@@ -26,6 +26,7 @@ from progressfile.runner.registry.approval_file import load_approvals
 from progressfile.runner.registry.atomic_write import Batch, Changed, locked
 from progressfile.runner.registry.backoff_file import Backoffs, backoff_file
 from progressfile.runner.registry.entry_file import Registry, directory_of, plan_of, token_of
+from progressfile.runner.registry.paths import open_attempt_path
 from progressfile.runner.registry.record_file import RecordFile
 from progressfile.runner.registry.run_lock import agent_survives, run_is_alive
 from progressfile.runner.registry.target import Located, Target, locate, registration_hint
@@ -157,6 +158,7 @@ class Transaction:
     def _read_attempt(self, identity: str, folder: str) -> None:
         if folder:
             self.apply(AgentHeard(identity, inbox.receive(Path(folder))))
+            inbox.count_as_sign_of_life(Path(folder), open_attempt_path(self.path))
             self.emptied_inboxes.append(Path(folder))
         attempt = self.state.of(identity).attempt
         assert attempt

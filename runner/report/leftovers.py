@@ -1,9 +1,11 @@
-"""What the night has set aside, and what it could neither commit nor set aside."""
+"""What the night has set aside, what it could neither commit nor set aside, and what its agents have harmed."""
 
 from collections import defaultdict
+from pathlib import Path
 
 from msgspec import Struct
 
+from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.operations.wording import diff_command
 from progressfile.runner.report.timeline import Dated
@@ -49,3 +51,37 @@ def by_reason(left: dict[str, str]) -> dict[str, list[str]]:
     for path, reason in sorted(left.items()):
         groups[reason].append("all its files" if path == "." else path)
     return groups
+
+
+def harm_in(night: list[Dated], state: State, plan: Path) -> list[str]:
+    """What the night's agents have done with git that the owner may want to undo."""
+    names = {line["change"] for _, line in night if "change" in line}
+    if not names:
+        return []
+    from progressfile.runner.workspace.change_file import load_change  # a chat's report does without git
+
+    found = []
+    for identity, phase_state in state.record.phases.items():
+        for info in phase_state.changes:
+            change = load_change(plan, info.name, with_edits=False) if info.name in names else None
+            if not change:
+                continue
+            phase_id, _ = state.seen_as(identity)
+            agent = f"phase {phase_id}'s agent"
+            if change.discarded and info.fate is not Fate.SET_ASIDE:
+                command = f"{diff_command(phase_id, phase_state.changes, info.name)} | git apply -R --include=FILE"
+                files = ", ".join(sorted(change.discarded))
+                found.append(f"{agent} discarded uncommitted work (`{command}` brings it back): {files}")
+            if change.owners_committed:
+                files = ", ".join(sorted(change.owners_committed))
+                found.append(f"{agent} committed work of yours, which is now in the branch's history: {files}")
+            if change.dropped_commit:
+                found.append(f"{agent} took the commit {change.dropped_commit[:12]} off the branch")
+            if change.committed and info.fate is Fate.SET_ASIDE and not _was_undone(night, phase_id):
+                found.append(f"{agent} made commits, which are still on the branch although the phase has failed")
+    return found
+
+
+def _was_undone(night: list[Dated], phase_id: str) -> bool:
+    subjects = (line.get("text", "") for _, line in night if "commit" in line)
+    return any(subject.startswith(f'Revert "Phase {phase_id}:') for subject in subjects)

@@ -15,7 +15,7 @@ from progressfile.runner.core.text import brief, count
 from progressfile.runner.operations.answers import PhaseInfo, describe_phase
 from progressfile.runner.registry import journal
 from progressfile.runner.registry.transaction import Transaction
-from progressfile.runner.report.leftovers import LeftFiles, SetAsideWork, left_in, set_aside_in
+from progressfile.runner.report.leftovers import LeftFiles, SetAsideWork, harm_in, left_in, set_aside_in
 from progressfile.runner.report.status import Standing, standing
 from progressfile.runner.report.timeline import Dated, Stretch, last_night, stretches
 
@@ -94,7 +94,7 @@ def build_summary(transaction: Transaction, since: datetime | None = None) -> Su
     return summary._replace(
         done=_done_in(night, state),
         failed=[describe_phase(state, phase) for phase in state.having(Status.FAILED)],
-        needs_you=_entry_needs(here) + _plan_needs(state, night),
+        needs_you=_entry_needs(here) + _plan_needs(state, night) + harm_in(night, state, transaction.path),
         set_aside=set_aside_in(night, state),
     )
 
@@ -105,7 +105,7 @@ def _merge_command(entry: Entry) -> str:
     from progressfile.runner.workspace.worktrees import worktree_at  # other reports do without git
 
     worktree = worktree_at(entry)
-    return worktree.merge_command() if worktree and worktree.commits_ahead() else ""
+    return worktree.merge_command() if worktree and not worktree.is_merged() else ""
 
 
 def _done_in(night: list[Dated], state: State) -> list[PhaseInfo]:

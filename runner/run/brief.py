@@ -71,7 +71,10 @@ def _git_rules(state: State, subjects: list[str]) -> str:
         "Give the commit's subject with `progress done --subject 'text'`."
     ]
     if settings.worktree:
-        lines.append("You are in a git worktree. Its copy of the plan counts for nothing; use `progress add` for more.")
+        lines.append(
+            f"You are in a git worktree, {state.entry.get('worktree')}. Change no file outside it. "
+            "Its copy of the plan counts for nothing; use `progress add` for more."
+        )
     if subjects:
         lines += ["The latest subjects, for their style:", *(f"- {brief(subject, 100)}" for subject in subjects)]
     return "\n".join(lines)

@@ -113,7 +113,7 @@ class Run:
     def _work(self, launch: Launch) -> None:
         self.display.doing("taking a snapshot")
         prune_changes(self.path, launch.changes_to_keep)
-        self.tree.begin(launch.change, launch.tag, launch.inbox, launch.branch)
+        self.tree.begin(launch.change, launch.tag, launch.branch)
         self.display.working(launch.adapter)
         launch.inbox.mkdir(mode=0o700)
         try:

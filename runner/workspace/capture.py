@@ -2,6 +2,7 @@
 
 import os
 import stat
+from functools import cache
 from pathlib import Path
 
 from progressfile.runner.workspace import change as reasons
@@ -9,22 +10,27 @@ from progressfile.runner.workspace.change import Change, Edit, Version
 from progressfile.runner.workspace.listing import TooLarge, is_below
 from progressfile.runner.workspace.snapshots import MOST_BYTES, Snapshot, Snapshots, Stored
 
+_CLOCK_LAG_SECONDS = 0.02
+
 
 def add_attempt(change: Change, snapshots: Snapshots, before: Snapshot, after: Snapshot, died_at: float | None) -> None:
     """Add what happened between the snapshots. `died_at` is the last sign of life, if the run has crashed."""
-    change.staged_by_owner.update(path for path in before.staged if path not in change.edits)
+    root = Path(change.root)
+    change.staged_by_owner.update(set(before.staged) - change.edits.keys() - change.staged_by_agent)
+    if died_at is None:  # else the owner may have staged them since
+        change.staged_by_agent.update(set(after.staged) - set(before.staged))
     for path in before.nested.keys() | after.nested.keys():
         if before.nested.get(path) != after.nested.get(path):
             change.left[path] = reasons.NESTED
     for path in set(before.too_large) ^ set(after.too_large):
         change.left[path] = reasons.TOO_LARGE
 
-    pairs = {}
-    for path in _changed_paths(snapshots, before, after):
-        if died_at is None or _changed_at(Path(change.root), path) <= died_at:
-            pairs[path] = (before.paths.get(path), after.paths.get(path))
-        elif not (Path(change.root) / path).is_dir():
-            change.left[path] = reasons.AFTER_CRASH
+    changed = _changed_paths(snapshots, before, after)
+    excused = dict.fromkeys(_once_ignored(root, changed, before, after), reasons.WAS_IGNORED)
+    if died_at is not None:
+        excused |= dict.fromkeys(_changed_after(died_at, root, changed), reasons.AFTER_CRASH)
+    change.left |= {path: reason for path, reason in excused.items() if not (root / path).is_dir()}
+    pairs = {path: (before.paths.get(path), after.paths.get(path)) for path in changed if path not in excused}
 
     files = [stored for pair in pairs.values() for stored in pair if stored and stat.S_ISREG(stored[0])]
     if sum(size for _, _, size in files) > MOST_BYTES:
@@ -47,11 +53,35 @@ def _changed_paths(snapshots: Snapshots, before: Snapshot, after: Snapshot) -> l
     return sorted(set(kept) - ignored)
 
 
-def _changed_at(root: Path, path: str) -> float:
-    """For a path that is gone, the nearest folder above it has to say."""
-    there = next(place for place in (root / path, *(root / path).parents) if os.path.lexists(place))
-    facts = os.lstat(there)
-    return max(facts.st_mtime, facts.st_ctime)
+def _once_ignored(root: Path, changed: list[str], before: Snapshot, after: Snapshot) -> list[str]:
+    """No snapshot has an ignored file, so taking it out after a move would take the only one."""
+    gone = set(before.passed_over) - set(after.passed_over)
+    if all(os.path.lexists(root / path) for path in gone):
+        return []
+    known = set(before.paths.values())
+    new = [path for path in changed if path not in before.paths and after.paths[path] not in known]
+    new = [path for path in new if os.path.lexists(root / path)]
+    # A move keeps a file's time. The file system's clock may lag a little behind ours.
+    return [path for path in new if os.lstat(root / path).st_mtime < before.taken_at - _CLOCK_LAG_SECONDS]
+
+
+def _changed_after(moment: float, root: Path, paths: list[str]) -> list[str]:
+    def is_later(place: Path) -> bool:
+        facts = os.lstat(place)
+        return max(facts.st_mtime, facts.st_ctime) > moment
+
+    @cache
+    def has_lost_one_later(folder: Path) -> bool:
+        """A deletion leaves only its folder's time. So does a newer file there, such as the plan."""
+        return is_later(folder) and not (folder.is_dir() and any(map(is_later, folder.iterdir())))
+
+    later = []
+    for path in paths:
+        there = next(place for place in (root / path, *(root / path).parents) if os.path.lexists(place))
+        judge = is_later if there == root / path else has_lost_one_later
+        if judge(there):
+            later.append(path)
+    return later
 
 
 def _version(stored: Stored | None, contents: dict[str, bytes]) -> Version | None:

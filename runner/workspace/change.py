@@ -16,6 +16,8 @@ EVERYTHING = "."  # as a path that is left: we do not know all that the phase ha
 MIXED = "it holds changes of yours too"
 NESTED = "it is a submodule or a repository of its own"
 TOO_LARGE = "it is too large for a snapshot"
+WAS_IGNORED = "it seems to be a file that git ignored, under a new name"
+COMMITTED_SINCE = "you have committed it"
 AFTER_CRASH = "it changed after the run had died, so it counts as yours"
 UNKNOWN = "git no longer has its earlier content"
 
@@ -55,11 +57,17 @@ class Inseparable(Exception):
 class Change:
     root: str = ""
     prefix: str = ""  # from the repository's top to the root
+    start: str = ""  # HEAD when the first attempt began
     last_attempt: str = ""
     edits: dict[str, Edit] = field(default_factory=dict)
     left: dict[str, str] = field(default_factory=dict)  # the paths that we must leave as they are, and why
     staged_by_owner: set[str] = field(default_factory=set)
+    staged_by_agent: set[str] = field(default_factory=set)
     committed: dict[str, tuple[Blob | None, Blob | None]] = field(default_factory=dict)  # by its agents, from the top
+    # What its agents have done to work that was there before.
+    discarded: set[str] = field(default_factory=set)
+    owners_committed: set[str] = field(default_factory=set)
+    dropped_commit: str = ""
 
     def files(self) -> dict[str, Edit]:
         """The edits that are not only of a folder."""
@@ -95,7 +103,9 @@ class Change:
 
 def _has_markers(data: bytes) -> bool:
     first = data.find(b"\n<<<<<<< ") + 1  # without one, the search starts at the first line
-    return _CONFLICT.match(data, 0 if data.startswith(b"<<<<<<< ") else first) is not None
+    start = 0 if data.startswith(b"<<<<<<< ") else first
+    is_example = data.count(b"```", 0, start) % 2 == 1  # inside a document's code fence
+    return not is_example and _CONFLICT.match(data, start) is not None
 
 
 def applied(edit: Edit, current: Version | None) -> Version | None:

@@ -35,30 +35,42 @@ def save_change(plan: Path, name: str, change: Change) -> None:
             for side, version in zip(Edit._fields, edit, strict=True):
                 if version:
                     archive.writestr(f"{number}.{side}", version.data)
-        index = vars(change) | {"edits": modes, "staged_by_owner": sorted(change.staged_by_owner)}
-        archive.writestr(_INDEX, json.dumps({"schema_version": 1, **index}))
+        index = vars(change) | {"schema_version": 1, "edits": modes}
+        archive.writestr(_INDEX, json.dumps(index, default=sorted))
     batch = Batch()
     batch.put(_path(plan, name), buffer.getvalue())
     batch.commit()
 
 
-def load_change(plan: Path, name: str) -> Change | None:
+def delete_change(plan: Path, name: str) -> None:
+    _path(plan, name).unlink(missing_ok=True)
+
+
+def load_change(plan: Path, name: str, *, with_edits: bool = True) -> Change | None:
     path = _path(plan, name)
     try:
         with zipfile.ZipFile(path) as archive:
-            return _read(archive)
+            return _read(archive, with_edits=with_edits)
     except FileNotFoundError:
         return None
     except (zipfile.BadZipFile, LookupError, TypeError, ValueError) as error:
         raise damaged(path, str(error)) from None
 
 
-def _read(archive: zipfile.ZipFile) -> Change:
+def _read(archive: zipfile.ZipFile, *, with_edits: bool) -> Change:
     index = json.loads(archive.read(_INDEX))
     if index["schema_version"] != 1:
         raise ValueError("it is newer than this program")
-    change = Change(index["root"], index["prefix"], index["last_attempt"], left=index["left"])
+    change = Change(index["root"], index["prefix"], index["start"], index["last_attempt"], left=index["left"])
     change.staged_by_owner = set(index["staged_by_owner"])
+    change.staged_by_agent = set(index["staged_by_agent"])
+    change.discarded = set(index["discarded"])
+    change.owners_committed = set(index["owners_committed"])
+    change.dropped_commit = index["dropped_commit"]
+    for path, (old, new) in index["committed"].items():
+        change.committed[path] = (Blob(*old) if old else None, Blob(*new) if new else None)
+    if not with_edits:
+        return change
     for number, (path, modes) in enumerate(index["edits"].items()):
         if {"", ".", "..", ".git"} & set(path.split("/")):
             raise ValueError(f"{path} is not in the project")
@@ -67,8 +79,6 @@ def _read(archive: zipfile.ZipFile) -> Change:
             for side, mode in zip(Edit._fields, modes, strict=True)
         )
         change.edits[path] = Edit(before, after)
-    for path, (old, new) in index["committed"].items():
-        change.committed[path] = (Blob(*old) if old else None, Blob(*new) if new else None)
     return change
 
 

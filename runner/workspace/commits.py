@@ -15,9 +15,10 @@ from progressfile.runner.workspace.repository import Blob, Repository
 LOCK_SECONDS = 30.0
 _SIGNING_SECONDS = 20
 _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
-# A shell's words for a missing program. No agent can mend that by changing its work.
-_MISSING_PROGRAM = re.compile(r": (?:command )?not found$", re.M)
-_LOCKED = re.compile(r"cannot lock ref|\.lock': File exists")
+# What no agent can mend by changing its work: a missing program, the owner's edit of the hooks, or a lock.
+_NOT_THE_WORK = re.compile(
+    r": (?:command )?not found$|pre-commit configuration is unstaged|cannot lock ref|\.lock': File exists", re.M
+)
 # Git would start it in the background, and we end all that a commit leaves running.
 _NO_HOUSEKEEPING = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
 
@@ -98,11 +99,11 @@ class Committer:
         if output is None:
             return
         require_ability(repository)
-        if self._has_hooks() and not _MISSING_PROGRAM.search(output) and not _LOCKED.search(output):
+        if self.has_hooks() and not _NOT_THE_WORK.search(output):
             raise Refused(output)
         raise GitError(f"`git commit` failed: {output}")
 
-    def _has_hooks(self) -> bool:
+    def has_hooks(self) -> bool:
         folder = self._repository.git_path("hooks")
         return any(os.access(folder / name, os.X_OK) for name in _HOOKS)
 

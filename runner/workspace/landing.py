@@ -3,13 +3,14 @@
 from progressfile.runner.core.effects import Commit, SetAside
 from progressfile.runner.core.events import CommitRefused, Committed, Event, GitMoved, WasSetAside
 from progressfile.runner.registry.run_lock import process_tag
-from progressfile.runner.workspace.change import EVERYTHING, Change, Edit, Version
+from progressfile.runner.workspace import spare_copies
+from progressfile.runner.workspace.change import COMMITTED_SINCE, EVERYTHING, Change, Edit, Version
 from progressfile.runner.workspace.change_file import save_change
 from progressfile.runner.workspace.commits import Committer, Refused
 from progressfile.runner.workspace.files import carry_out, read_version, work_out
 from progressfile.runner.workspace.git import GitError, git_text
 from progressfile.runner.workspace.repository import Blob, Repository
-from progressfile.runner.workspace.staging import Staging, plan_blob, stage
+from progressfile.runner.workspace.staging import Staging, is_same, plan_blob, stage
 from progressfile.runner.workspace.tree import Tree
 
 
@@ -39,14 +40,20 @@ def commit(tree: Tree, request: Commit, timeout: float) -> Event:
 
 
 def _commit(tree: Tree, repository: Repository, committer: Committer, request: Commit, change: Change) -> Committed:
-    staging = stage(repository, change)
+    staging = stage(repository, change, is_worktree=tree.is_worktree)
     blobs = staging.blobs | _plan_in_commit(tree, repository, change)
     made = committer.made_earlier()
     if not made and _is_worth_a_commit(repository, staging, tree.is_worktree):
-        made = committer.commit(
-            blobs, request.message, not_from_tree=_not_as_in_tree(tree, repository, change, staging)
-        )
+        not_from_tree = _not_as_in_tree(tree, repository, change, staging)
+        if committer.has_hooks():
+            not_in_commit = (set(repository.dirty()) - blobs.keys()) | not_from_tree
+            spare_copies.keep_copies(tree.plan, spare_copies.DIRTY_FILES, repository, not_in_commit, blobs)
+        try:
+            made = committer.commit(blobs, request.message, not_from_tree=not_from_tree)
+        finally:
+            tree.put_back_wiped()
     committer.bring_index_up_to(repository.head(), blobs if made else staging.blobs)
+    _unstage(repository, committer, change, ())
     return Committed(request.phase, *_described(repository, made), left=staging.left)
 
 
@@ -78,9 +85,8 @@ def _not_as_in_tree(tree: Tree, repository: Repository, change: Change, staging:
 def _described(repository: Repository, made: str) -> tuple[str, str]:
     if not made:
         return "", ""
-    short, _, subject = git_text(repository.top, "log", "-1", "--no-show-signature", "--format=%h %s", made).partition(
-        " "
-    )
+    line = git_text(repository.top, "log", "-1", "--no-show-signature", "--format=%h %s", made)
+    short, _, subject = line.partition(" ")
     return short, subject
 
 
@@ -91,6 +97,8 @@ def set_aside(tree: Tree, request: SetAside, timeout: float) -> Event:
     change = _present_change(tree, request.change)
     if EVERYTHING in change.left:
         return WasSetAside(request.phase, (), change.left)
+    if tree.repository:
+        change.left |= dict.fromkeys(_committed_by_owner(tree.repository, change), COMMITTED_SINCE)
     edits = {path: edit.reversed() for path, edit in change.edits.items() if path not in change.left}
     rewrite = work_out(tree.root, edits)
     carry_out(tree.root, rewrite)
@@ -108,6 +116,17 @@ def set_aside(tree: Tree, request: SetAside, timeout: float) -> Event:
     return WasSetAside(request.phase, files, left, *_described(tree.repository, made))
 
 
+def _committed_by_owner(repository: Repository, change: Change) -> list[str]:
+    """The phase's files that went into a commit between its attempts."""
+    found = []
+    for full_path, (_, blob) in repository.differences(change.start, repository.head()).items():
+        path = full_path.removeprefix(repository.prefix)
+        edit = change.edits.get(path) if full_path.startswith(repository.prefix) else None
+        if edit and full_path not in change.committed and is_same(repository, full_path, blob, edit.of_files().after):
+            found.append(path)
+    return found
+
+
 def _undo_commits(tree: Tree, repository: Repository, committer: Committer, change: Change, message: str) -> str:
     committed = dict(change.committed)
     if not tree.is_worktree:
@@ -122,8 +141,9 @@ def _undo_commits(tree: Tree, repository: Repository, committer: Committer, chan
 
 def _unstage(repository: Repository, committer: Committer, change: Change, files: tuple[str, ...]) -> None:
     """What the agent has staged would otherwise get into the next commit that anyone makes."""
-    agents = {repository.prefix + path for path in files if path not in change.staged_by_owner}
-    committer.bring_index_up_to(repository.head(), agents & repository.staged())
+    paths = {*files, *change.staged_by_agent} - change.staged_by_owner
+    if agents := {repository.prefix + path for path in paths}:
+        committer.bring_index_up_to(repository.head(), agents & repository.staged())
 
 
 def _present_change(tree: Tree, name: str) -> Change:

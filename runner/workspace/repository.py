@@ -43,6 +43,10 @@ class Repository(NamedTuple):
         commits = [head, f"^{since}"] if since else [head]
         return git_text(self.top, "rev-list", "-1", "--first-parent", f"--min-age={int(moment)}", *commits) or since
 
+    def common_ancestor(self, one: str, other: str) -> str:
+        """Empty if they have none."""
+        return git_text(self.top, "merge-base", one, other, allowed=[1]) if one and other else ""
+
     def tree_of(self, commit: str) -> str:
         """A name for the files of a commit, or for no files."""
         return commit or git_text(self.top, "hash-object", "-t", "tree", "--stdin")
@@ -96,6 +100,15 @@ class Repository(NamedTuple):
     def staged(self) -> set[str]:
         tree = self.tree_of(self.head())
         return set(split_names(git(self.top, "diff-index", "--cached", "--name-only", "-z", tree)))
+
+    def dirty(self) -> list[str]:
+        """The tracked files that differ from HEAD."""
+        tree = self.tree_of(self.head())
+        options = ("--name-only", "-z", "--no-renames", "--ignore-submodules")
+        return split_names(git(self.top, "diff-index", *options, tree))
+
+    def tracks_folder(self, path: str) -> bool:
+        return bool(git(self.top, "--literal-pathspecs", "ls-tree", "-d", self.tree_of(self.head()), "--", path))
 
     def ignores(self, path: str) -> bool:
         return bool(git(self.top, "check-ignore", "--", f"./{path}", allowed=[1]))

@@ -30,6 +30,8 @@ class Snapshot(NamedTuple):
     too_large: list[str]
     nested: dict[str, str]  # for each inner repository, a text that changes with the work in it
     staged: list[str]
+    unsaved: list[str]  # the files with uncommitted work in them, if there is a repository
+    taken_at: float
 
 
 class Snapshots:
@@ -87,6 +89,7 @@ class Snapshots:
         return self._take()
 
     def _take(self) -> Snapshot:
+        taken_at = time.time()
         settled_before = time.time_ns() - _SETTLED_NS
         status, listing = self.survey()
         paths = {}
@@ -107,7 +110,9 @@ class Snapshots:
                 self._known[path] = (_signature(facts), stored)
         self._bytes_added += sum(unread[path].st_size for path in status.unsaved if path in unread)
         nested = {path: _fingerprint(self._root / path) for path in listing.nested}
-        return Snapshot(paths, list(listing.passed_over), listing.too_large, nested, list(status.staged))
+        unsaved = [path for path in status.unsaved if path in paths] if self._repository else []
+        passed_over = list(listing.passed_over)
+        return Snapshot(paths, passed_over, listing.too_large, nested, list(status.staged), unsaved, taken_at)
 
     def _read(self, unread: dict[str, os.stat_result]) -> dict[str, Stored]:
         files = [path for path, facts in unread.items() if stat.S_ISREG(facts.st_mode)]

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import stat
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +24,8 @@ class Staging(NamedTuple):
     merged: set[str]  # the paths in the project from which the owner's changes had to be taken out
 
 
-def stage(repository: Repository, change: Change) -> Staging:
+def stage(repository: Repository, change: Change, *, is_worktree: bool) -> Staging:
+    tracks_folder = cache(lambda path: repository.tracks_folder(repository.prefix + path))
     edits = change.files()
     in_head = repository.blobs(repository.head(), [repository.prefix + path for path in edits])
     staging = Staging({}, dict(change.left), set())
@@ -30,17 +33,19 @@ def stage(repository: Repository, change: Change) -> Staging:
     for path, edit in edits.items():
         full_path = repository.prefix + path
         base = _before_agents_commits(change, full_path, in_head.get(full_path))
-        if excuse := _excuse(change, path, edit, is_new=base is None):
+        if excuse := _excuse(change, path, edit, tracks_folder, is_new=base is None):
             name, reason = excuse
-            staging.left[name] = (
-                reason if base == in_head.get(full_path) else f"{reason}, yet the agent has committed it"
-            )
+            if base != in_head.get(full_path):
+                reason += ", yet the agent has committed it"
+            staging.left[name] = reason
             continue
         try:
             versions[full_path] = _on_top_of(repository, full_path, base, edit)
         except Inseparable:
-            staging.left[path] = MIXED
-            continue
+            if not is_worktree:
+                staging.left[path] = MIXED
+                continue
+            versions[full_path] = edit.after  # the rest is from --setup or a check, and not the owner's
         if versions[full_path] != edit.after:
             staging.merged.add(path)
 
@@ -51,7 +56,8 @@ def stage(repository: Repository, change: Change) -> Staging:
         old = in_head.get(full_path)
         new = Blob(_mode(edits[path], old, has_modes), blob_ids[full_path]) if version else None
         staging.blobs[full_path] = new
-        if new and new == old and full_path not in change.committed and _changes_bytes(edits[path]):
+        is_explained = full_path in change.committed or path in change.discarded
+        if new and new == old and not is_explained and _changes_bytes(edits[path]):
             staging.left[path] = _SAME_TO_GIT
     return staging
 
@@ -62,7 +68,9 @@ def _before_agents_commits(change: Change, path: str, in_head: Blob | None) -> B
     return old if new == in_head else in_head
 
 
-def _excuse(change: Change, path: str, edit: Edit, *, is_new: bool) -> tuple[str, str] | None:
+def _excuse(
+    change: Change, path: str, edit: Edit, tracks_folder: Callable[[str], bool], *, is_new: bool
+) -> tuple[str, str] | None:
     if path in change.left:
         return path, change.left[path]
     if path in change.staged_by_owner:
@@ -70,13 +78,13 @@ def _excuse(change: Change, path: str, edit: Edit, *, is_new: bool) -> tuple[str
     if not edit.after:
         return None
     size_before = len(edit.before.data) if edit.before and not is_new else 0
-    return unfit(path, edit.after, is_new=is_new, size_before=size_before)
+    return unfit(path, edit.after, tracks_folder, is_new=is_new, size_before=size_before)
 
 
 def _on_top_of(repository: Repository, path: str, blob: Blob | None, edit: Edit) -> Version | None:
     """The file to commit. It differs from the one in the tree if the owner has uncommitted changes in it."""
     for version in edit:
-        if _is_same(repository, path, blob, version):
+        if is_same(repository, path, blob, version):
             return edit.after
     if not blob or not edit.before or not edit.before.is_file:
         raise Inseparable
@@ -90,7 +98,7 @@ def checked_out(repository: Repository, path: str, blob: Blob) -> Version:
     return Version(int(blob.mode, 8), git(repository.top, "cat-file", "--filters", f"--path={path}", blob.id))
 
 
-def _is_same(repository: Repository, path: str, blob: Blob | None, version: Version | None) -> bool:
+def is_same(repository: Repository, path: str, blob: Blob | None, version: Version | None) -> bool:
     if not blob or not version:
         return not blob and not version
     if _raw_id(repository, version) == blob.id:

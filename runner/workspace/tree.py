@@ -10,16 +10,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from progressfile.runner.registry.atomic_write import Batch
-from progressfile.runner.registry.inbox import file_in
 from progressfile.runner.registry.json_files import read_state
-from progressfile.runner.registry.paths import home, plan_folder
+from progressfile.runner.registry.paths import home, open_attempt_path, plan_folder
+from progressfile.runner.workspace import spare_copies
 from progressfile.runner.workspace.capture import add_attempt
 from progressfile.runner.workspace.change import EVERYTHING, Change, Edit
 from progressfile.runner.workspace.change_file import load_change, save_change
 from progressfile.runner.workspace.files import read_version
 from progressfile.runner.workspace.git import GitError
+from progressfile.runner.workspace.harm import note_dropped_commits, note_harm
 from progressfile.runner.workspace.listing import TooLarge
-from progressfile.runner.workspace.repository import Blob, find_repository
+from progressfile.runner.workspace.repository import find_repository
 from progressfile.runner.workspace.snapshots import Snapshot, Snapshots
 from progressfile.runner.workspace.staging import checked_out, path_in
 
@@ -39,8 +40,9 @@ class Tree:
         self.plan_in_root = path_in(directory, plan)
         self._ours = self._own_paths(directory)
         self._snapshots = Snapshots(plan_folder(plan) / "snapshots", self.root, self.repository, self._ours)
-        self._open_attempt = plan_folder(plan) / "before.json"  # its time is the attempt's last sign of life
+        self._open_attempt = open_attempt_path(plan)
         self._begun: tuple[dict[str, str], Snapshot] | None = None
+        self._agents_paths: set[str] = set()  # those that this run's agents have changed
 
     def _own_paths(self, directory: Path) -> set[str]:
         paths = {self.plan_in_root, path_in(self.root, home()), path_in(self.root, Path(tempfile.gettempdir()))}
@@ -80,10 +82,12 @@ class Tree:
 
     # An attempt
 
-    def begin(self, name: str, attempt_id: str, inbox: Path, branch: str | None) -> None:
+    def begin(self, name: str, attempt_id: str, branch: str | None) -> None:
         """Note how the tree is before an agent starts."""
         if not self.has_git:
             return
+        if self.repository and (plan := path_in(self.repository.top, self.plan)):
+            spare_copies.keep_copies(self.plan, spare_copies.PLAN, self.repository, [plan], {})
         self._snapshots.clear_if_full()
         try:
             before = self._snapshots.take()
@@ -92,7 +96,7 @@ class Tree:
             change.left[EVERYTHING] = str(error)
             save_change(self.plan, name, change)
             return
-        facts = {"change": name, "attempt": attempt_id, "root": str(self.root), "inbox": str(inbox)}
+        facts = {"change": name, "attempt": attempt_id, "root": str(self.root)}
         facts |= {"branch": branch or "", "head": self.repository.head(branch or "") if self.repository else ""}
         batch = Batch()
         batch.put(self._open_attempt, json.dumps({**facts, "snapshot": before}).encode())
@@ -119,27 +123,30 @@ class Tree:
         """Add what the agent did to its phase's change."""
         begun = self._begun
         self._begun = None
+        self.put_back_wiped()
         return self._close_attempt(*begun, died_at=None) if begun else None
 
     def recover(self) -> Change | None:
         """The same, for the attempt of a run that has died."""
+        self.put_back_wiped()
         stored = read_state(self._open_attempt)
         if not stored or stored["root"] != str(self.root):
             return None
         paths, *rest = stored.pop("snapshot")
         before = Snapshot({path: tuple(facts) for path, facts in paths.items()}, *rest)
         died_at = self._open_attempt.stat().st_mtime + 2 * _HEARTBEAT_SECONDS
-        with suppress(OSError):  # an agent that has outlived its run may have reported since
-            died_at = max(died_at, file_in(Path(stored["inbox"])).stat().st_mtime)
-        return self._close_attempt(stored, before, died_at)
+        return self._close_attempt(stored, before, None if self.is_worktree else died_at)
+
+    def put_back_wiped(self) -> None:
+        if self.repository:
+            for name in (spare_copies.DIRTY_FILES, spare_copies.PLAN):
+                spare_copies.put_back_wiped(self.plan, name, self.repository)
 
     def _close_attempt(self, facts: dict[str, str], before: Snapshot, died_at: float | None) -> Change:
         change = self.change(facts["change"])
         if change.last_attempt != facts["attempt"]:
             try:
-                add_attempt(change, self._snapshots, before, self._snapshots.take(), died_at)
-                if self.repository:
-                    change.add_commits(self._commits_since(facts, died_at))
+                self._add_attempt(change, facts, before, died_at)
             except (TooLarge, GitError) as error:
                 change.left[EVERYTHING] = str(error)
             change.last_attempt = facts["attempt"]
@@ -147,14 +154,23 @@ class Tree:
         self._open_attempt.unlink()
         return change
 
-    def _commits_since(
-        self, facts: dict[str, str], died_at: float | None
-    ) -> dict[str, tuple[Blob | None, Blob | None]]:
-        assert self.repository
-        head = self.repository.head(facts["branch"])
-        if head and died_at is not None:  # the owner may have committed since
-            head = self.repository.last_commit_before(head, died_at, since=facts["head"])
-        return self.repository.differences(facts["head"], head) if head else {}
+    def _add_attempt(self, change: Change, facts: dict[str, str], before: Snapshot, died_at: float | None) -> None:
+        owners = set(before.unsaved) - self._agents_paths - change.edits.keys()
+        after = self._snapshots.take()
+        add_attempt(change, self._snapshots, before, after, died_at)
+        self._agents_paths.update(change.edits.keys() - owners)
+        repository = self.repository
+        if not repository:
+            return
+        change.start = change.start or facts["head"]
+        if head := repository.head(facts["branch"]):
+            note_dropped_commits(change, repository, facts["head"], head)
+            if died_at is not None:  # the owner may have committed since
+                head = repository.last_commit_before(head, died_at, since=facts["head"])
+            commits = repository.differences(facts["head"], head)
+            change.add_commits({path: blobs for path, blobs in commits.items() if path.startswith(repository.prefix)})
+        if not self.is_worktree:
+            note_harm(change, before, after, owners)
 
     def adopt(self, name: str, files: Collection[str]) -> None:
         """Make a change of the uncommitted files that a version 1 record lists as its run's own."""

@@ -1,24 +1,27 @@
 """The files that are never committed for a phase. Pure."""
 
 import re
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from progressfile.runner.workspace.change import Version
 
 LARGEST_COMMITTED = 10 * 1000**2
 _SECRET_NAMES = (
-    *(".env", ".env.*", "*.env", ".netrc", ".pypirc", ".pgpass", ".git-credentials", "credentials.json"),
+    *(".env", ".env[.~_-]*", ".envrc", "*.env", ".netrc", ".pypirc", ".pgpass", ".git-credentials", "credentials.json"),
     *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore"),
 )
 _EXAMPLE = re.compile(r"example|sample|template|\.dist$")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\n)+[\w+/]")
-_DEPENDENCY_FOLDERS = {
+DEPENDENCY_FOLDERS = {
     *("node_modules", "bower_components", ".pnpm-store", ".venv", "venv", "site-packages", ".tox", ".nox"),
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".gradle", ".terraform"),
 }
 
 
-def unfit(path: str, version: Version, *, is_new: bool, size_before: int) -> tuple[str, str] | None:
+def unfit(
+    path: str, version: Version, tracks_folder: Callable[[str], bool], *, is_new: bool, size_before: int
+) -> tuple[str, str] | None:
     """The name to report and the reason, if the file must stay out of the commit."""
     if size_before <= LARGEST_COMMITTED < len(version.data):
         return path, "it is larger than 10 MB"
@@ -27,8 +30,9 @@ def unfit(path: str, version: Version, *, is_new: bool, size_before: int) -> tup
     parts = path.split("/")
     for depth, part in enumerate(parts, 1):
         is_folder = depth < len(parts) or not version.is_file  # such a folder is often a link
-        if part in _DEPENDENCY_FOLDERS and is_folder:
-            return "/".join(parts[:depth]), "it is a folder of dependencies or caches"
+        folder = "/".join(parts[:depth])
+        if part in DEPENDENCY_FOLDERS and is_folder and not tracks_folder(folder):
+            return folder, "it is a folder of dependencies or caches"
     if _has_secret_name(parts[-1].lower()) or _PRIVATE_KEY.search(version.data):
         return path, "it looks like a secret"
     return None
@@ -36,7 +40,3 @@ def unfit(path: str, version: Version, *, is_new: bool, size_before: int) -> tup
 
 def _has_secret_name(name: str) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in _SECRET_NAMES) and not _EXAMPLE.search(name)
-
-
-def is_in_dependency_folder(path: str) -> bool:
-    return not _DEPENDENCY_FOLDERS.isdisjoint(path.split("/")[:-1])

@@ -16,7 +16,7 @@ from progressfile.runner.system.check_runner import run_check
 from progressfile.runner.workspace.git import GitError, git, git_text, join_names, split_names
 from progressfile.runner.workspace.repository import Repository, find_repository
 from progressfile.runner.workspace.staging import path_in
-from progressfile.runner.workspace.unfit_files import is_in_dependency_folder
+from progressfile.runner.workspace.unfit_files import DEPENDENCY_FOLDERS
 
 _READY = "progress-ready"  # in the worktree's git folder; it holds the --setup that has run
 _NOT_IN_A_BRANCH = re.compile(r"[^\w-]+")
@@ -41,6 +41,15 @@ class Worktree(NamedTuple):
 
     def commits_behind(self) -> int:
         return self._count(f"refs/heads/{self.branch}..HEAD")
+
+    def is_merged(self) -> bool:
+        """Whether the owner's HEAD has all the branch's work. After a squash merge it has none of its commits."""
+        owners = self.owners
+        tip = owners.head(self.branch)
+        if not self.commits_ahead():
+            return True
+        work = owners.differences(owners.common_ancestor(owners.head(), tip), tip)
+        return bool(work) and work.keys().isdisjoint(owners.differences(owners.head(), tip))
 
     def _count(self, commits: str) -> int:
         if not self.owners.head(self.branch):
@@ -87,9 +96,13 @@ def open_worktree(worktree: Worktree, plan: Path, setup: str, timeout: float) ->
     assert repository
     if problem := repository.problem(worktree.branch):
         raise UserError(problem, file=worktree.top)
-    if worktree.commits_behind() and not worktree.commits_ahead():  # it has been merged
+    if worktree.commits_behind() and worktree.is_merged():
         _reset_plan_copy(worktree, repository, plan)
-        git(worktree.top, "merge", "--ff-only", "--quiet", worktree.owners.head())
+        try:
+            git(worktree.top, "checkout", "--quiet", "-B", worktree.branch, worktree.owners.head())
+        except GitError as error:
+            message = f"the run's worktree cannot go on from your HEAD; clear what is in the way there: {error}"
+            raise UserError(message, file=worktree.top) from None
     worktree.directory.mkdir(parents=True, exist_ok=True)
 
     ready = repository.git_dir / _READY
@@ -148,10 +161,12 @@ def unsaved_work(worktree: Worktree, plan: Path) -> str:
     repository = find_repository(worktree.top) if worktree.exists else None
     if not repository:
         return ""
-    options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
+    # Git names a folder, with a slash, only if nothing in it is tracked.
+    options = ("--porcelain", "-z", "--untracked-files=normal", "--no-renames", "--ignore-submodules=none")
     for line in split_names(git(worktree.top, "status", *options)):
         path = line[3:]
-        if path != path_in(worktree.owners.top, plan) and not is_in_dependency_folder(path):
+        holds_dependencies = path.endswith("/") and Path(path).name in DEPENDENCY_FOLDERS
+        if path != path_in(worktree.owners.top, plan) and not holds_dependencies:
             return path
     if not repository.branch() and not git(worktree.top, "for-each-ref", "--count=1", "--contains", "HEAD"):
         return "a commit that is on no branch"
