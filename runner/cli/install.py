@@ -27,7 +27,10 @@ def _apply(edits: list[install.Edit], dry_run: bool, as_json: bool, closing: str
         result["diff"] = "\n".join(lines)
     else:
         _write(edits)
-        lines = [f"{'Removed' if edit.new is None else 'Wrote'} {edit.path}" for edit in shown]
+        lines = []
+        for edit in shown:
+            verb = "Removed" if edit.new is None else "Wrote"
+            lines.append(f"{verb} {edit.path}")
         lines.append(closing)
     emit(result, as_json, lambda: lines if shown else ["Nothing to change."])
 

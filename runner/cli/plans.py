@@ -49,7 +49,9 @@ def show_(
         print_as_it_is(text.encode())
         return
     phases = [describe_phase(state, phase) for phase in state.plan.phases]
-    data = {"phases": phases, "raw": text} if raw else {"phases": phases}
+    data: dict[str, object] = {"phases": phases}
+    if raw:
+        data["raw"] = text
     emit(data, as_json, lambda: _phase_lines(phases))
 
 
