@@ -28,7 +28,7 @@ def run_to_end(target: Target, again: str) -> int:
         except Interrupted as signal:
             display.print(f"Interrupted; the phase is kept. Carry on with: {printable(again)}")
             return 128 + signal.number
-        transaction = look(run.target._replace(holds_run_lock=False))
+        transaction = look(run.access.target._replace(holds_run_lock=False))
         summary = build_summary(transaction, began)
         display.print(f"\n{summary_text(summary, transaction.now, advice=False)}")
         display.print(printable(_last_words(stop, again)))
