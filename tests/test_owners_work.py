@@ -123,6 +123,20 @@ def test_nothing_that_the_agent_staged_stays_staged(project, night, ending):
     assert git("diff", "--cached", "--name-only").split() == ["code"]
 
 
+def test_what_a_failed_agent_has_merged_is_not_undone(project, night, monkeypatch):
+    git("switch", "main")
+    write({"team": "theirs\n"})
+    git("add", "team")
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+        git("commit", "--message=team")
+    git("switch", "work")
+    night.script(failing("git merge main; touch work; git add work; git commit -qm work"))
+    night.run("--commit")
+    assert git("diff", "--name-only", "main", "work").split() == []
+    assert dirty() == [" M PROGRESS.md", " M other", "?? notes"]
+
+
 def test_a_commit_outside_the_project_is_not_undone(desk, night):
     desk.start("a")
     os.chdir(desk.root)

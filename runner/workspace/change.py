@@ -18,6 +18,7 @@ NESTED = "it is a submodule or a repository of its own"
 TOO_LARGE = "it is too large for a snapshot"
 WAS_IGNORED = "it seems to be a file that git ignored, under a new name"
 COMMITTED_SINCE = "you have committed it"
+PULLED = "it came with commits that the agent has pulled or merged"
 AFTER_CRASH = "it changed after the run had died, so it counts as yours"
 UNKNOWN = "git no longer has its earlier content"
 
@@ -64,6 +65,7 @@ class Change:
     staged_by_owner: set[str] = field(default_factory=set)
     staged_by_agent: set[str] = field(default_factory=set)
     committed: dict[str, tuple[Blob | None, Blob | None]] = field(default_factory=dict)  # by its agents, from the top
+    pulled: set[str] = field(default_factory=set)  # the paths among those that older commits have changed
     # What its agents have done to work that was there before.
     discarded: set[str] = field(default_factory=set)
     owners_committed: set[str] = field(default_factory=set)

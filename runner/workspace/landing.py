@@ -4,7 +4,7 @@ from progressfile.runner.core.effects import Commit, SetAside
 from progressfile.runner.core.events import CommitRefused, Committed, Event, GitMoved, WasSetAside
 from progressfile.runner.registry.run_lock import process_tag
 from progressfile.runner.workspace import spare_copies
-from progressfile.runner.workspace.change import COMMITTED_SINCE, EVERYTHING, Change, Edit, Version
+from progressfile.runner.workspace.change import COMMITTED_SINCE, EVERYTHING, PULLED, Change, Edit, Version
 from progressfile.runner.workspace.change_file import save_change
 from progressfile.runner.workspace.commits import Committer, Refused
 from progressfile.runner.workspace.files import carry_out, read_version, work_out
@@ -99,6 +99,8 @@ def set_aside(tree: Tree, request: SetAside, timeout: float) -> Event:
         return WasSetAside(request.phase, (), change.left)
     if tree.repository:
         change.left |= dict.fromkeys(_committed_by_owner(tree.repository, change), COMMITTED_SINCE)
+    # To undo other people's commits would take their work away in the morning's merge.
+    change.left |= {path.removeprefix(change.prefix): PULLED for path in change.pulled}
     edits = {path: edit.reversed() for path, edit in change.edits.items() if path not in change.left}
     rewrite = work_out(tree.root, edits)
     carry_out(tree.root, rewrite)
@@ -128,7 +130,7 @@ def _committed_by_owner(repository: Repository, change: Change) -> list[str]:
 
 
 def _undo_commits(tree: Tree, repository: Repository, committer: Committer, change: Change, message: str) -> str:
-    committed = dict(change.committed)
+    committed = {path: blobs for path, blobs in change.committed.items() if path not in change.pulled}
     if not tree.is_worktree:
         committed.pop(f"{repository.prefix}{tree.plan_in_root}", None)
     in_head = repository.blobs(repository.head(), list(committed))

@@ -43,6 +43,13 @@ class Repository(NamedTuple):
         commits = [head, f"^{since}"] if since else [head]
         return git_text(self.top, "rev-list", "-1", "--first-parent", f"--min-age={int(moment)}", *commits) or since
 
+    def changed_before(self, moment: float, old: str, new: str) -> set[str]:
+        """The files changed by those commits from `old` to `new` that were made before the moment."""
+        if old in ("", new):
+            return set()
+        options = ("-z", "--format=", "--name-only", "--no-renames", "--no-show-signature")
+        return set(split_names(git(self.top, "log", *options, f"--min-age={int(moment) - 1}", f"{old}..{new}")))
+
     def common_ancestor(self, one: str, other: str) -> str:
         """Empty if they have none."""
         return git_text(self.top, "merge-base", one, other, allowed=[1]) if one and other else ""

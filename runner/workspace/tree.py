@@ -169,6 +169,7 @@ class Tree:
                 head = repository.last_commit_before(head, died_at, since=facts["head"])
             commits = repository.differences(facts["head"], head)
             change.add_commits({path: blobs for path, blobs in commits.items() if path.startswith(repository.prefix)})
+            change.pulled |= repository.changed_before(before.taken_at, facts["head"], head) & change.committed.keys()
         if not self.is_worktree:
             note_harm(change, before, after, owners)
 
