@@ -92,6 +92,15 @@ def test_an_earlier_phases_work_that_is_discarded_is_named(desk, night):
     assert needs_you(desk).endswith("brings it back): code")
 
 
+def test_the_owners_work_that_one_agent_stashes_and_the_next_pops_is_not_committed(desk, night):
+    desk.start("a", "b")
+    init_repository({"code": "old\n"})
+    write({"code": "owner\n", "notes": "mine\n"})
+    night.script(finishing("git stash -u -- code notes; touch 1"), finishing("git stash pop --index; touch 2"))
+    night.run("--commit")
+    assert dirty() == [" M code", "?? notes"]
+
+
 def test_a_commit_that_the_agent_drops_is_named(project, night):
     git("commit", "--all", "--message=owners")
     dropped = git("rev-parse", "HEAD")[:12]

@@ -19,6 +19,7 @@ TOO_LARGE = "it is too large for a snapshot"
 WAS_IGNORED = "it seems to be a file that git ignored, under a new name"
 COMMITTED_SINCE = "you have committed it"
 PULLED = "it came with commits that the agent has pulled or merged"
+CAME_BACK = "it is work that an earlier agent had taken out of the tree"
 AFTER_CRASH = "it changed after the run had died, so it counts as yours"
 UNKNOWN = "git no longer has its earlier content"
 

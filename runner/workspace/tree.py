@@ -14,7 +14,7 @@ from progressfile.runner.registry.json_files import read_state
 from progressfile.runner.registry.paths import home, open_attempt_path, plan_folder
 from progressfile.runner.workspace import spare_copies
 from progressfile.runner.workspace.capture import add_attempt
-from progressfile.runner.workspace.change import EVERYTHING, Change, Edit
+from progressfile.runner.workspace.change import CAME_BACK, EVERYTHING, Change, Edit, Version
 from progressfile.runner.workspace.change_file import load_change, save_change
 from progressfile.runner.workspace.files import read_version
 from progressfile.runner.workspace.git import GitError
@@ -43,6 +43,7 @@ class Tree:
         self._open_attempt = open_attempt_path(plan)
         self._begun: tuple[dict[str, str], Snapshot] | None = None
         self._agents_paths: set[str] = set()  # those that this run's agents have changed
+        self._taken_from_owner: dict[str, Version | None] = {}  # as by `git stash`, which a later agent may undo
 
     def _own_paths(self, directory: Path) -> set[str]:
         paths = {self.plan_in_root, path_in(self.root, home()), path_in(self.root, Path(tempfile.gettempdir()))}
@@ -172,6 +173,14 @@ class Tree:
             change.pulled |= repository.changed_before(before.taken_at, facts["head"], head) & change.committed.keys()
         if not self.is_worktree:
             note_harm(change, before, after, owners)
+            self._follow_owners_work(change, owners)
+
+    def _follow_owners_work(self, change: Change, owners: set[str]) -> None:
+        for path in change.edits.keys() & self._taken_from_owner.keys():
+            if change.edits[path].after == self._taken_from_owner[path]:
+                change.left[path] = CAME_BACK
+        for path in change.discarded & owners & change.edits.keys():
+            self._taken_from_owner[path] = change.edits[path].before
 
     def adopt(self, name: str, files: Collection[str]) -> None:
         """Make a change of the uncommitted files that a version 1 record lists as its run's own."""
