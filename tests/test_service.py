@@ -42,7 +42,7 @@ def fake(desk, monkeypatch, **programs):
 class TestOnLinux:
     def test_cron_keeps_the_users_jobs(self, desk, monkeypatch):
         table = desk.root / "table"
-        table.write_text("MAILTO=me\n\n5 4 * * * backup\n")
+        table.write_bytes(b"MAILTO=me\n\n# one\rline\r\n5 4 * * * backup\n")
         fake(desk, monkeypatch, crontab='if [ "$1" = -l ]; then cat ~/table; else cat > ~/table; fi')
         monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "invented")
         for _ in range(2):
@@ -50,7 +50,7 @@ class TestOnLinux:
         assert table.read_text().count(" tick ") == 1 and "invented" not in table.read_text()
         assert desk.json("service", "status")["scheduler"] == "cron"
         desk.ok("service", "uninstall")
-        assert table.read_text() == "MAILTO=me\n\n5 4 * * * backup\n"
+        assert table.read_bytes() == b"MAILTO=me\n\n# one\rline\r\n5 4 * * * backup\n"
 
     def test_a_table_that_cannot_be_read_is_not_overwritten(self, desk, monkeypatch):
         fake(desk, monkeypatch, crontab='[ "$1" = -l ] && echo denied >&2 && exit 1; touch ~/written')

@@ -33,14 +33,10 @@ _LOGIN_VARIABLES = (
 
 def _call(*command: str, stdin: str = "", check: bool = True) -> subprocess.CompletedProcess[str]:
     try:
-        result = subprocess.run(
-            command,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="surrogateescape",
-            timeout=30,
-        )
+        # In bytes, since text mode would change the line ends in the user's crontab.
+        done = subprocess.run(command, input=stdin.encode(errors="surrogateescape"), capture_output=True, timeout=30)
+        stdout, stderr = (data.decode(errors="surrogateescape") for data in (done.stdout, done.stderr))
+        result = subprocess.CompletedProcess(command, done.returncode, stdout, stderr)
     except (OSError, subprocess.TimeoutExpired) as error:
         result = subprocess.CompletedProcess(command, returncode=127, stdout="", stderr=str(error))
     if check and result.returncode != 0:
