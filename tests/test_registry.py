@@ -2,7 +2,7 @@ import json
 import os
 
 from progressfile.runner.registry import journal
-from progressfile.runner.registry.atomic_write import locked
+from progressfile.runner.registry.atomic_write import Batch, locked
 
 
 def test_an_entry_is_found_upwards_but_not_across_a_worktree(desk, monkeypatch):
@@ -56,3 +56,16 @@ def test_the_journal_is_bounded_and_keeps_its_order(desk, monkeypatch):
             journal.append(batch, desk.plan, [{"at": "", "event": "x" * 30}])
     assert [event["n"] for event in journal.newest_first(desk.plan)] == [30, 29, 28, 27, 26, 25]
     assert len(os.listdir(journal.journal_folder(desk.plan))) == 3
+
+
+def test_the_journal_goes_on_counting_after_a_damaged_line(desk):
+    def add():
+        batch = Batch()
+        journal.append(batch, desk.plan, [{"at": "", "event": "x"}])
+        batch.commit()
+
+    add()
+    with open(journal.journal_folder(desk.plan) / "00000001.jsonl", "a") as segment:
+        segment.write('{"at": "", "ev')
+    add()
+    assert [event["n"] for event in journal.newest_first(desk.plan)] == [2, 1]

@@ -43,8 +43,11 @@ def append(batch: Batch, plan: Path, events: Sequence[Line]) -> None:
         newest = names[-1]
         segment_number = int(newest.removesuffix(".jsonl"))
         data = (folder / newest).read_bytes()
+    if data and not data.endswith(b"\n"):  # or the damaged line would take the next event with it
+        data += b"\n"
     # Events are numbered, so that `log --follow` can tell which are new.
-    first_number = _last_event_number(data) + 1
+    numbers = (event["n"] for event in newest_first(plan) if isinstance(event.get("n"), int))
+    first_number = next(numbers, 0) + 1
 
     if len(data) >= SEGMENT_BYTES:
         segment_number += 1
@@ -57,15 +60,6 @@ def append(batch: Batch, plan: Path, events: Sequence[Line]) -> None:
         line = json.dumps({**event, "n": number}) + "\n"
         data += line.encode("ascii")
     batch.put(folder / f"{segment_number:08}.jsonl", data)
-
-
-def _last_event_number(segment: bytes) -> int:
-    """0 if the segment is empty or its last line is damaged."""
-    try:
-        last_line = segment.rsplit(b"\n", 2)[-2]
-        return int(json.loads(last_line)["n"])
-    except (ValueError, LookupError, TypeError):
-        return 0
 
 
 def newest_first(plan: Path) -> Iterator[Line]:
