@@ -124,12 +124,14 @@ def test_a_failed_agents_commits_are_named_if_the_run_does_not_commit(project, n
 
 
 @pytest.mark.parametrize("ending", [finishing, failing])
-def test_nothing_that_the_agent_staged_stays_staged(project, night, ending):
+def test_the_index_goes_back_to_what_the_owner_had_staged(project, night, ending):
     write({"code": "staged by the owner\n"})
     git("add", "code")
-    night.script(ending("touch work new.key; git add -A"))
+    write({"code": LINES})
+    night.script(ending("touch work new.key; echo agent >> code; git add -A"))
     night.run("--commit")
     assert git("diff", "--cached", "--name-only").split() == ["code"]
+    assert git("show", ":code") == "staged by the owner\n"
 
 
 def test_what_a_failed_agent_has_merged_is_not_undone(project, night, monkeypatch):

@@ -19,6 +19,9 @@ def add_attempt(change: Change, snapshots: Snapshots, before: Snapshot, after: S
     change.staged_by_owner.update(set(before.staged) - change.edits.keys() - change.staged_by_agent)
     if died_at is None:  # else the owner may have staged them since
         change.staged_by_agent.update(set(after.staged) - set(before.staged))
+        for path in change.staged_by_owner & before.staged.keys():
+            if (path, before.staged[path]) not in after.staged.items():
+                change.staged_over.setdefault(path, before.staged[path])
     for path in before.nested.keys() | after.nested.keys():
         if before.nested.get(path) != after.nested.get(path):
             change.left[path] = reasons.NESTED

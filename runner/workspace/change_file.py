@@ -64,6 +64,7 @@ def _read(archive: zipfile.ZipFile, *, with_edits: bool) -> Change:
     change = Change(index["root"], index["prefix"], index["start"], index["last_attempt"], left=index["left"])
     change.staged_by_owner = set(index["staged_by_owner"])
     change.staged_by_agent = set(index["staged_by_agent"])
+    change.staged_over = {path: Blob(*blob) if blob else None for path, blob in index["staged_over"].items()}
     change.pulled = set(index["pulled"])
     change.discarded = set(index["discarded"])
     change.owners_committed = set(index["owners_committed"])

@@ -110,9 +110,12 @@ class Committer:
     def bring_index_up_to(self, commit: str, paths: Collection[str]) -> None:
         """Without this, the owner's index would seem to take the commit back."""
         in_commit = self._repository.blobs(commit, list(paths))
-        if paths:
+        self.stage({path: in_commit.get(path) for path in paths})
+
+    def stage(self, blobs: Blobs) -> None:
+        if blobs:
             self._await_index()
-            _put_in_index(self._repository, {path: in_commit.get(path) for path in paths}, {})
+            _put_in_index(self._repository, blobs, {})
 
     def _await_index(self) -> None:
         lock = self._repository.git_dir / "index.lock"

@@ -145,7 +145,11 @@ def _unstage(repository: Repository, committer: Committer, change: Change, files
     """What the agent has staged would otherwise get into the next commit that anyone makes."""
     paths = {*files, *change.staged_by_agent} - change.staged_by_owner
     if agents := {repository.prefix + path for path in paths}:
-        committer.bring_index_up_to(repository.head(), agents & repository.staged())
+        committer.bring_index_up_to(repository.head(), agents & repository.staged().keys())
+    if change.staged_over:  # the index may have been the only place that had the owner's version
+        committed_since = repository.differences(change.start, repository.head())
+        owners = {repository.prefix + path: blob for path, blob in change.staged_over.items()}
+        committer.stage({path: blob for path, blob in owners.items() if path not in committed_since})
 
 
 def _present_change(tree: Tree, name: str) -> Change:

@@ -97,16 +97,12 @@ class Repository(NamedTuple):
         """Each file that differs between two commits, as it is in either."""
         if old == new:
             return {}
-        fields = split_names(git(self.top, "diff-tree", "-r", "-z", self.tree_of(old), self.tree_of(new)))
-        found = {}
-        for facts, path in zip(fields[::2], fields[1::2], strict=True):
-            old_mode, new_mode, old_id, new_id, _ = facts.removeprefix(":").split()
-            found[path] = (_blob(old_mode, old_id), _blob(new_mode, new_id))
-        return found
+        return _differences(git(self.top, "diff-tree", "-r", "-z", self.tree_of(old), self.tree_of(new)))
 
-    def staged(self) -> set[str]:
-        tree = self.tree_of(self.head())
-        return set(split_names(git(self.top, "diff-index", "--cached", "--name-only", "-z", tree)))
+    def staged(self) -> dict[str, Blob | None]:
+        """What the index holds where it differs from HEAD."""
+        found = _differences(git(self.top, "diff-index", "--cached", "-z", self.tree_of(self.head())))
+        return {path: new for path, (_, new) in found.items()}
 
     def dirty(self) -> list[str]:
         """The tracked files that differ from HEAD."""
@@ -139,6 +135,15 @@ def find_repository(directory: Path) -> Repository | None:
 
 def _named(branch: str) -> str:
     return f"the branch {branch}" if branch else "a detached HEAD"
+
+
+def _differences(raw_diff: bytes) -> dict[str, tuple[Blob | None, Blob | None]]:
+    fields = split_names(raw_diff)
+    found = {}
+    for facts, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_id, new_id, _ = facts.removeprefix(":").split()
+        found[path] = (_blob(old_mode, old_id), _blob(new_mode, new_id))
+    return found
 
 
 def _blob(mode: str, blob_id: str) -> Blob | None:

@@ -15,7 +15,7 @@ from progressfile.runner.registry.atomic_write import make_folder
 from progressfile.runner.registry.paths import digest
 from progressfile.runner.workspace.git import GitError, git, hash_files, split_names
 from progressfile.runner.workspace.listing import Lister, Listing, Status, TooLarge
-from progressfile.runner.workspace.repository import Repository
+from progressfile.runner.workspace.repository import Blob, Repository
 
 MOST_BYTES = 500 * 1000**2  # to copy for one snapshot, or in one change
 _SETTLED_NS = 2 * 10**9  # a file that is younger may change again and keep its times
@@ -29,7 +29,7 @@ class Snapshot(NamedTuple):
     passed_over: list[str]
     too_large: list[str]
     nested: dict[str, str]  # for each inner repository, a text that changes with the work in it
-    staged: list[str]
+    staged: dict[str, Blob | None]
     unsaved: list[str]  # the files with uncommitted work in them, if there is a repository
     taken_at: float
 
@@ -112,7 +112,13 @@ class Snapshots:
         nested = {path: _fingerprint(self._root / path) for path in listing.nested}
         unsaved = [path for path in status.unsaved if path in paths] if self._repository else []
         passed_over = list(listing.passed_over)
-        return Snapshot(paths, passed_over, listing.too_large, nested, list(status.staged), unsaved, taken_at)
+        return Snapshot(paths, passed_over, listing.too_large, nested, self._staged(status), unsaved, taken_at)
+
+    def _staged(self, status: Status) -> dict[str, Blob | None]:
+        if not self._repository or not status.staged:
+            return {}
+        in_index = self._repository.staged()
+        return {path: in_index.get(self._repository.prefix + path) for path in status.staged}
 
     def _read(self, unread: dict[str, os.stat_result]) -> dict[str, Stored]:
         files = [path for path, facts in unread.items() if stat.S_ISREG(facts.st_mode)]

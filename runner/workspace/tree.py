@@ -20,7 +20,7 @@ from progressfile.runner.workspace.files import read_version
 from progressfile.runner.workspace.git import GitError
 from progressfile.runner.workspace.harm import note_dropped_commits, note_harm
 from progressfile.runner.workspace.listing import TooLarge
-from progressfile.runner.workspace.repository import find_repository
+from progressfile.runner.workspace.repository import Blob, find_repository
 from progressfile.runner.workspace.snapshots import Snapshot, Snapshots
 from progressfile.runner.workspace.staging import checked_out, path_in
 
@@ -135,6 +135,7 @@ class Tree:
             return None
         paths, *rest = stored.pop("snapshot")
         before = Snapshot({path: tuple(facts) for path, facts in paths.items()}, *rest)
+        before.staged.update({path: Blob(*blob) for path, blob in before.staged.items() if blob})
         died_at = self._open_attempt.stat().st_mtime + 2 * _HEARTBEAT_SECONDS
         return self._close_attempt(stored, before, None if self.is_worktree else died_at)
 
