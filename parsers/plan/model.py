@@ -21,6 +21,9 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
+ENDED = (Status.DONE, Status.FAILED)
+
+
 class Marker(NamedTuple):
     """Columns of one row that hold a state. `status` is None for a value that we don't know.
 

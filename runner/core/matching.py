@@ -4,11 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from progressfile.parsers.plan.model import Status
+from progressfile.parsers.plan.model import ENDED, Status
 from progressfile.parsers.plan.names import plain
 from progressfile.runner.core.record import Seen
 
-_ENDED = (Status.DONE, Status.FAILED)
 _SIMILAR = 0.6  # the share of letter pairs that two wordings of one title have in common
 _MOST_COMPARISONS = 10_000  # of titles with each other; past that, ids and places decide
 
@@ -137,7 +136,7 @@ class Matching:
 
 
 def is_reopened(old: Seen, new: Seen) -> bool:
-    return old.mark in _ENDED and new.mark not in _ENDED
+    return old.mark in ENDED and new.mark not in ENDED
 
 
 def _grouped(phases: Sequence[Seen], positions: list[int], key: Key) -> dict[Hashable, list[int]]:

@@ -108,6 +108,9 @@ class State(Struct, kw_only=True):
         pairs = zip(self.plan.phases, self.statuses(), strict=True)
         return [phase for phase, status in pairs if status in wanted]
 
+    def unfinished(self) -> list[Phase]:
+        return self.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED)
+
     def counts(self) -> dict[str, int]:
         counted = Counter(self.statuses())
         return {status.value: counted[status] for status in Status}
@@ -124,7 +127,7 @@ class State(Struct, kw_only=True):
         """The commands that the phase must pass. Raises Unapproved."""
         is_last = False
         if self.approvals.at_end:
-            unfinished = self.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED)
+            unfinished = self.unfinished()
             is_last = unfinished in ([], [phase])
         commands = self.approvals.commands_for(self.identity(phase), phase, is_last=is_last)
         return list(dict.fromkeys(commands + self._checks_of_groups(phase)))
@@ -141,7 +144,7 @@ class State(Struct, kw_only=True):
     def unapproved(self) -> dict[Phase, str]:
         """The unfinished phases that have a check which nobody has approved here, with its command."""
         found = {}
-        for phase in self.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED):
+        for phase in self.unfinished():
             if command := self.approvals.unapproved_command(self.identity(phase), phase):
                 found[phase] = command
         return found

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from progressfile.parsers.plan import excerpt
-from progressfile.parsers.plan.model import Phase, Status
+from progressfile.parsers.plan.model import ENDED, Phase, Status
 from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
@@ -81,7 +81,7 @@ def _git_rules(state: State, subjects: list[str]) -> str:
 
 
 def _notes_of_others(state: State) -> str:
-    ended = state.having(Status.DONE, Status.FAILED)
+    ended = state.having(*ENDED)
     worth_telling = [phase for phase in ended if state.status(phase) is Status.FAILED or state.notes(phase)]
     if not worth_telling:
         return ""

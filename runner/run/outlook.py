@@ -69,7 +69,7 @@ def _checks(state: State, place: Place) -> str:
     if unapproved := unapproved_checks(state):
         return f"not approved, so not run: {'; '.join(unapproved[:5])}"
     approval = state.approvals.in_force
-    unfinished = state.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED)
+    unfinished = state.unfinished()
     if place.worktree and not approval.every:  # any phase's check will show whose code it tests
         unfinished = [phase for phase in unfinished if state.checks(phase)]
     commands = []

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from progressfile.parsers.plan.ids import lookup
-from progressfile.parsers.plan.model import Status
+from progressfile.parsers.plan.model import ENDED, Status
 from progressfile.runner.core.endings import COSTS_AN_ATTEMPT, ENDS_THE_CONVERSATION, Kind
 from progressfile.runner.core.events import (
     AgentEnded,
@@ -22,7 +22,6 @@ from progressfile.runner.core.text import plain_line
 from progressfile.runner.core.transitions import Move, PauseReason
 
 LEAST_ADDITIONS = 5  # agents may add this many phases, or as many as the plan began with
-_ENDED = (Status.DONE, Status.FAILED)
 
 
 def on_run_started(draft: Draft, event: RunStarted) -> None:
@@ -169,7 +168,7 @@ def _take_note(draft: Draft, own: str, report: Report) -> None:
 def _claim_of(attempt: Attempt) -> Status | None:
     """What the agent says of its phase. Its last report outranks the mark that it made."""
     for report in reversed(attempt.reports):
-        if report.say in _ENDED and not report.phase:
+        if report.say in ENDED and not report.phase:
             return Status(report.say)
     return attempt.marked
 
@@ -206,7 +205,7 @@ def close_attempt(draft: Draft, identity: str, attempt: Attempt) -> None:
 def _measure_headway(draft: Draft) -> None:
     """Pause a run that goes in circles, as it does when each agent reopens what the last one finished."""
     record = draft.state.record
-    ended = sum(phase.status in _ENDED for phase in record.phases.values())
+    ended = sum(phase.status in ENDED for phase in record.phases.values())
     before = record.headway
     if ended > before.most_ended:
         record.headway = Headway(most_ended=ended)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from progressfile.parsers.plan.model import Status
+from progressfile.parsers.plan.model import ENDED, Status
 from progressfile.runner.core.checks import Approvals
 from progressfile.runner.core.events import Author, PlanRead
 from progressfile.runner.core.machine.draft import Draft
@@ -11,8 +11,6 @@ from progressfile.runner.core.reconcile import Comparison, Edit, Happened, look_
 from progressfile.runner.core.record import PhaseState, Record, Seen, Stage
 from progressfile.runner.core.state import Identified, State
 from progressfile.runner.core.transitions import REACTIONS, Move, Reaction, Situation
-
-_ENDED = (Status.DONE, Status.FAILED)
 
 
 def on_plan_read(draft: Draft, event: PlanRead) -> None:
@@ -211,7 +209,7 @@ def _obey(draft: Draft, identity: str, status: Status) -> None:
     if before.worker and status is Status.FAILED:
         draft.fail(identity)
         return
-    if before.status in _ENDED and status not in _ENDED:
+    if before.status in ENDED and status not in ENDED:
         draft.log("reopened", identity)
     draft.release(identity)
     draft.update(identity, status=status, checked=False)
