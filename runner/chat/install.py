@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from progressfile.runner.chat import client_settings
 from progressfile.runner.chat.client_settings import ClientSettings
+from progressfile.runner.registry.atomic_write import read_if_exists
 from progressfile.runner.registry.json_files import damaged, encode, read_json, read_state
 from progressfile.runner.registry.paths import claude_folder, digest
 
@@ -58,14 +59,8 @@ def place(project: Path | None) -> Place:
     return Place(folder, folder / "settings.json")
 
 
-def _read_if_exists(path: Path) -> bytes | None:
-    if not path.exists():
-        return None
-    return path.read_bytes()
-
-
 def read_settings(path: Path) -> ClientSettings:
-    data = _read_if_exists(path)
+    data = read_if_exists(path)
     if data is None or not data.strip():
         return {}
     settings = read_json(path) or {}
@@ -112,7 +107,7 @@ def _inherited_settings(project: Path | None) -> ClientSettings:
 
 def to_install(project: Path | None, *, hooks: bool) -> list[Edit]:
     here = place(project)
-    old = _read_if_exists(here.settings)
+    old = read_if_exists(here.settings)
     current = read_settings(here.settings)
     wanted = client_settings.with_ours(current, hooks=hooks, inherited=_inherited_settings(project))
     old_text = (old or b"").decode()
@@ -146,7 +141,7 @@ def _spaces(text: str) -> list[str]:
 
 
 def _install_skill(here: Place) -> list[Edit]:
-    current = _read_if_exists(here.skill)
+    current = read_if_exists(here.skill)
     ours = files(__package__).joinpath("SKILL.md").read_bytes()
     edits = []
     if current is not None and SKILL_MARK not in current:
@@ -158,7 +153,7 @@ def _install_skill(here: Place) -> list[Edit]:
 
 def to_uninstall(project: Path | None) -> list[Edit]:
     here = place(project)
-    old = _read_if_exists(here.settings)
+    old = read_if_exists(here.settings)
     current = read_settings(here.settings)
     notes = read_state(here.notes)
 
@@ -168,7 +163,7 @@ def to_uninstall(project: Path | None) -> list[Edit]:
         was_installed = client_settings.is_ours(current.get("statusLine"))
     else:
         was_installed = True
-        edits.append(Edit(here.notes, _read_if_exists(here.notes), None, shown=False))
+        edits.append(Edit(here.notes, read_if_exists(here.notes), None, shown=False))
 
     wanted = client_settings.without_ours(current, notes)
     if was_installed and wanted != current:
@@ -183,7 +178,7 @@ def to_uninstall(project: Path | None) -> list[Edit]:
 
 
 def _uninstall_skill(here: Place) -> list[Edit]:
-    current = _read_if_exists(here.skill)
+    current = read_if_exists(here.skill)
     if current is None or SKILL_MARK not in current:
         return []
     backups = here.backups()

@@ -75,7 +75,7 @@ class Batch:
             for path, (data, mode) in self._files.items():
                 _stage(path, temps[path], data, mode)
             for path, read in self._expected.items():
-                if _read_if_exists(path) != read:
+                if read_if_exists(path) != read:
                     raise Changed(path)
             for path in self._files:
                 replace(temps[path], path)
@@ -93,7 +93,7 @@ class Batch:
                     temp.unlink()
 
 
-def _read_if_exists(path: Path) -> bytes | None:
+def read_if_exists(path: Path) -> bytes | None:
     if not path.exists():
         return None
     return path.read_bytes()

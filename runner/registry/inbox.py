@@ -11,6 +11,7 @@ import msgspec
 
 from progressfile.runner.agents.access import INBOX_VARIABLE, PLAN_VARIABLE
 from progressfile.runner.core.record import Report
+from progressfile.runner.registry.entry_file import same_file
 
 PREFIX = "progress-run-"
 _MAX_BYTES = 1024 * 1024
@@ -21,7 +22,7 @@ def own_inbox(file: Path | None) -> Path | None:
     folder = os.environ.get(INBOX_VARIABLE)
     if not folder:
         return None
-    if file and os.path.realpath(file) != os.path.realpath(os.environ.get(PLAN_VARIABLE, "")):
+    if file and not same_file(file, Path(os.environ.get(PLAN_VARIABLE, ""))):
         return None
     return Path(folder)
 
