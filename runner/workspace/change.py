@@ -65,9 +65,9 @@ class Change:
     left: dict[str, str] = field(default_factory=dict)  # the paths that we must leave as they are, and why
     staged_by_owner: set[str] = field(default_factory=set)
     staged_by_agent: set[str] = field(default_factory=set)
-    staged_over: dict[str, Blob | None] = field(default_factory=dict)  # what the owner had staged at those paths
+    staged_over: dict[str, Blob | None] = field(default_factory=dict)  # the owner's staged files that it replaced
     committed: dict[str, tuple[Blob | None, Blob | None]] = field(default_factory=dict)  # by its agents, from the top
-    pulled: set[str] = field(default_factory=set)  # the paths among those that older commits have changed
+    pulled: set[str] = field(default_factory=set)  # the committed paths that came with a pull or a merge
     # What its agents have done to work that was there before.
     discarded: set[str] = field(default_factory=set)
     owners_committed: set[str] = field(default_factory=set)

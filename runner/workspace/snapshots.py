@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from progressfile.runner.registry.atomic_write import make_folder
 from progressfile.runner.registry.paths import digest
@@ -32,6 +32,14 @@ class Snapshot(NamedTuple):
     staged: dict[str, Blob | None]
     unsaved: list[str]  # the files with uncommitted work in them, if there is a repository
     taken_at: float
+
+    @classmethod
+    def from_json(cls, values: list[Any]) -> "Snapshot":
+        """JSON has turned every tuple into a list."""
+        loaded = cls(*values)
+        paths = {path: (mode, content, size) for path, (mode, content, size) in loaded.paths.items()}
+        staged = {path: Blob(*blob) if blob else None for path, blob in loaded.staged.items()}
+        return loaded._replace(paths=paths, staged=staged)
 
 
 class Snapshots:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from progressfile.runner.registry.atomic_write import Batch
 from progressfile.runner.registry.json_files import read_state
@@ -20,12 +21,22 @@ from progressfile.runner.workspace.files import read_version
 from progressfile.runner.workspace.git import GitError
 from progressfile.runner.workspace.harm import note_dropped_commits, note_harm
 from progressfile.runner.workspace.listing import TooLarge
-from progressfile.runner.workspace.repository import Blob, find_repository
+from progressfile.runner.workspace.repository import find_repository
 from progressfile.runner.workspace.snapshots import Snapshot, Snapshots
 from progressfile.runner.workspace.staging import checked_out, path_in
 
 NO_GIT = "git is not installed"
 _HEARTBEAT_SECONDS = 0.05
+
+
+class _Start(NamedTuple):
+    """How an attempt began."""
+
+    change: str  # the name of the change that it adds to
+    attempt: str
+    root: str
+    branch: str
+    head: str
 
 
 class Tree:
@@ -41,9 +52,10 @@ class Tree:
         self._ours = self._own_paths(directory)
         self._snapshots = Snapshots(plan_folder(plan) / "snapshots", self.root, self.repository, self._ours)
         self._open_attempt = open_attempt_path(plan)
-        self._begun: tuple[dict[str, str], Snapshot] | None = None
+        self._begun: tuple[_Start, Snapshot] | None = None
         self._agents_paths: set[str] = set()  # those that this run's agents have changed
-        self._taken_from_owner: dict[str, Version | None] = {}  # as by `git stash`, which a later agent may undo
+        # The owner's work that an agent has discarded. A later agent may bring it back with `git stash pop`.
+        self._taken_from_owner: dict[str, Version | None] = {}
 
     def _own_paths(self, directory: Path) -> set[str]:
         paths = {self.plan_in_root, path_in(self.root, home()), path_in(self.root, Path(tempfile.gettempdir()))}
@@ -97,12 +109,12 @@ class Tree:
             change.left[EVERYTHING] = str(error)
             save_change(self.plan, name, change)
             return
-        facts = {"change": name, "attempt": attempt_id, "root": str(self.root)}
-        facts |= {"branch": branch or "", "head": self.repository.head(branch or "") if self.repository else ""}
+        head = self.repository.head(branch or "") if self.repository else ""
+        start = _Start(name, attempt_id, str(self.root), branch or "", head)
         batch = Batch()
-        batch.put(self._open_attempt, json.dumps({**facts, "snapshot": before}).encode())
+        batch.put(self._open_attempt, json.dumps({**start._asdict(), "snapshot": before}).encode())
         batch.commit()
-        self._begun = (facts, before)
+        self._begun = (start, before)
 
     @contextmanager
     def showing_life(self) -> Iterator[None]:
@@ -133,30 +145,30 @@ class Tree:
         stored = read_state(self._open_attempt)
         if not stored or stored["root"] != str(self.root):
             return None
-        paths, *rest = stored.pop("snapshot")
-        before = Snapshot({path: tuple(facts) for path, facts in paths.items()}, *rest)
-        before.staged.update({path: Blob(*blob) for path, blob in before.staged.items() if blob})
-        died_at = self._open_attempt.stat().st_mtime + 2 * _HEARTBEAT_SECONDS
-        return self._close_attempt(stored, before, None if self.is_worktree else died_at)
+        before = Snapshot.from_json(stored.pop("snapshot"))
+        died_at = None
+        if not self.is_worktree:  # in a worktree, no later edit is the owner's
+            died_at = self._open_attempt.stat().st_mtime + 2 * _HEARTBEAT_SECONDS
+        return self._close_attempt(_Start(**stored), before, died_at)
 
     def put_back_wiped(self) -> None:
         if self.repository:
             for name in (spare_copies.DIRTY_FILES, spare_copies.PLAN):
                 spare_copies.put_back_wiped(self.plan, name, self.repository)
 
-    def _close_attempt(self, facts: dict[str, str], before: Snapshot, died_at: float | None) -> Change:
-        change = self.change(facts["change"])
-        if change.last_attempt != facts["attempt"]:
+    def _close_attempt(self, start: _Start, before: Snapshot, died_at: float | None) -> Change:
+        change = self.change(start.change)
+        if change.last_attempt != start.attempt:
             try:
-                self._add_attempt(change, facts, before, died_at)
+                self._add_attempt(change, start, before, died_at)
             except (TooLarge, GitError) as error:
                 change.left[EVERYTHING] = str(error)
-            change.last_attempt = facts["attempt"]
-            save_change(self.plan, facts["change"], change)
+            change.last_attempt = start.attempt
+            save_change(self.plan, start.change, change)
         self._open_attempt.unlink()
         return change
 
-    def _add_attempt(self, change: Change, facts: dict[str, str], before: Snapshot, died_at: float | None) -> None:
+    def _add_attempt(self, change: Change, start: _Start, before: Snapshot, died_at: float | None) -> None:
         owners = set(before.unsaved) - self._agents_paths - change.edits.keys()
         after = self._snapshots.take()
         add_attempt(change, self._snapshots, before, after, died_at)
@@ -164,14 +176,14 @@ class Tree:
         repository = self.repository
         if not repository:
             return
-        change.start = change.start or facts["head"]
-        if head := repository.head(facts["branch"]):
-            note_dropped_commits(change, repository, facts["head"], head)
+        change.start = change.start or start.head
+        if head := repository.head(start.branch):
+            note_dropped_commits(change, repository, start.head, head)
             if died_at is not None:  # the owner may have committed since
-                head = repository.last_commit_before(head, died_at, since=facts["head"])
-            commits = repository.differences(facts["head"], head)
+                head = repository.last_commit_before(head, died_at, since=start.head)
+            commits = repository.differences(start.head, head)
             change.add_commits({path: blobs for path, blobs in commits.items() if path.startswith(repository.prefix)})
-            change.pulled |= repository.changed_before(before.taken_at, facts["head"], head) & change.committed.keys()
+            change.pulled |= repository.changed_before(before.taken_at, start.head, head) & change.committed.keys()
         if not self.is_worktree:
             note_harm(change, before, after, owners)
             self._follow_owners_work(change, owners)
