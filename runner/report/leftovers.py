@@ -1,7 +1,9 @@
 """What the night has set aside, what it could neither commit nor set aside, and what its agents have harmed."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -9,6 +11,9 @@ from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.operations.wording import diff_command
 from progressfile.runner.report.timeline import Dated
+
+if TYPE_CHECKING:
+    from progressfile.runner.workspace.change import Change
 
 _NOT = {"not_committed": "not committed", "not_set_aside": "not set aside"}
 
@@ -60,28 +65,29 @@ def harm_in(night: list[Dated], state: State, plan: Path) -> list[str]:
         return []
     from progressfile.runner.workspace.change_file import load_change  # a chat's report does without git
 
+    subjects = [line.get("text", "") for _, line in night if "commit" in line]
     found = []
     for identity, phase_state in state.record.phases.items():
         for info in phase_state.changes:
             change = load_change(plan, info.name, with_edits=False) if info.name in names else None
-            if not change:
-                continue
-            phase_id, _ = state.seen_as(identity)
-            agent = f"phase {phase_id}'s agent"
-            if change.discarded and info.fate is not Fate.SET_ASIDE:
-                command = f"{diff_command(phase_id, phase_state.changes, info.name)} | git apply -R --include=FILE"
-                files = ", ".join(sorted(change.discarded))
-                found.append(f"{agent} discarded uncommitted work (`{command}` brings it back): {files}")
-            if change.owners_committed:
-                files = ", ".join(sorted(change.owners_committed))
-                found.append(f"{agent} committed work of yours, which is now in the branch's history: {files}")
-            if change.dropped_commit:
-                found.append(f"{agent} took the commit {change.dropped_commit[:12]} off the branch")
-            if change.committed and info.fate is Fate.SET_ASIDE and not _was_undone(night, phase_id):
-                found.append(f"{agent} made commits, which are still on the branch although the phase has failed")
+            if change:
+                phase_id, _ = state.seen_as(identity)
+                command = diff_command(phase_id, phase_state.changes, info.name)
+                was_undone = any(subject.startswith(f'Revert "Phase {phase_id}:') for subject in subjects)
+                deeds = _deeds(change, info.fate, command, was_undone=was_undone)
+                found += [f"phase {phase_id}'s agent {deed}" for deed in deeds]
     return found
 
 
-def _was_undone(night: list[Dated], phase_id: str) -> bool:
-    subjects = (line.get("text", "") for _, line in night if "commit" in line)
-    return any(subject.startswith(f'Revert "Phase {phase_id}:') for subject in subjects)
+def _deeds(change: "Change", fate: Fate, diff: str, *, was_undone: bool) -> Iterator[str]:
+    """`diff` is the command that prints the change."""
+    if change.discarded and fate is not Fate.SET_ASIDE:
+        files = ", ".join(sorted(change.discarded))
+        yield f"discarded uncommitted work (`{diff} | git apply -R --include=FILE` brings it back): {files}"
+    if change.owners_committed:
+        files = ", ".join(sorted(change.owners_committed))
+        yield f"committed work of yours, which is now in the branch's history: {files}"
+    if change.dropped_commit:
+        yield f"took the commit {change.dropped_commit[:12]} off the branch"
+    if change.committed and fate is Fate.SET_ASIDE and not was_undone:
+        yield "made commits, which are still on the branch although the phase has failed"
