@@ -50,8 +50,8 @@ def test_partial_work_is_not_done(desk, value):
     assert ":4: unknown status" in desk.error("next", "--file", desk.plan)
 
 
-def test_a_cancelled_heading_is_not_handed_out(desk):
-    desk.write(TAGS + "## Phase 2: b (CANCELLED)\n")
+def test_a_heading_on_hold_is_not_handed_out(desk):
+    desk.write(TAGS + "## Phase 2: b (ON HOLD)\n")
     assert ":2: unknown status" in desk.error("next", "--file", desk.plan)
 
 

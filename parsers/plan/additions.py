@@ -55,7 +55,7 @@ def add_phase(plan: Plan, title: str, after: Phase | None, needs: Sequence[Phase
 
 def _first_placeholder(plan: Plan) -> Phase | None:
     for phase in plan.phases:
-        if is_placeholder(phase) and not phase.done:
+        if is_placeholder(phase) and not phase.closed:
             return phase
     return None
 
@@ -77,7 +77,7 @@ def _confirm_added(old: Plan, new: Plan, row: int, placeholder: Phase | None) ->
     added = next((phase for phase in new.phases if phase.row == row), None)
     others_before = _titles_and_states(old, without=placeholder)
     others_after = _titles_and_states(new, without=added)
-    if not added or added.done or others_before != others_after:
+    if not added or added.closed or others_before != others_after:
         raise UserError("that title would not be read as one new phase of this plan; reword it, or add it by hand")
     return added
 

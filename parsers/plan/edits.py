@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.fields import escape
-from progressfile.parsers.plan.model import Phase, Plan, Status
-from progressfile.parsers.plan.parse import headings_without_state, parse_plan
+from progressfile.parsers.plan.model import CLOSED, Phase, Plan, Status
+from progressfile.parsers.plan.parse import group_status, headings_without_state, parse_plan
 from progressfile.parsers.plan.problems import leaves
 from progressfile.parsers.plan.spelling import Spelling
 from progressfile.parsers.plan.splices import Splice, apply, insertion
@@ -69,25 +69,21 @@ def rewrite(plan: Plan, changes: Mapping[Phase, Change], wake: Sequence[str] = (
 
 
 def _group_changes(wanted: Mapping[Phase, Status]) -> dict[Phase, Status]:
-    """A group is done with its last member, and open again with any."""
+    """A group is closed with its last member, and open again with any."""
     changes: dict[Phase, Status] = {}
     for phase, status in wanted.items():
         member = phase
         while member.group and member.group not in wanted:
             group = member.group
-            reopens = member.marked() is Status.DONE and status is not Status.DONE
-            if _all_will_be_done(leaves(group), wanted):
-                if any(step.marked() is not Status.DONE for step in group.steps):
+            statuses = [wanted.get(leaf, leaf.status) for leaf in leaves(group)]
+            if closed := group_status(statuses):
+                if closed is Status.DONE and any(step.marked() not in CLOSED for step in group.steps):
                     break  # it has open steps of its own, and comes next as work
-                changes[group] = Status.DONE
-            elif group.done and reopens:
+                changes[group] = closed
+            elif group.closed and member.closed and status not in CLOSED:
                 changes[group] = Status.PENDING
             member = group
     return changes
-
-
-def _all_will_be_done(phases: list[Phase], wanted: Mapping[Phase, Status]) -> bool:
-    return all(wanted.get(phase, phase.status) is Status.DONE for phase in phases)
 
 
 def _add_note(plan: Plan, phase: Phase, note: str) -> Splice:
@@ -145,7 +141,7 @@ def _reads_as_meant(before: Phase, after: Phase | None, wanted: Status | None) -
     if after.status is wanted:
         return True
     # Where the file can say only open or done, any open state is read back as open.
-    return not holds_state(before) and not after.done and wanted != Status.DONE
+    return not holds_state(before) and not after.closed and wanted != Status.DONE
 
 
 def mend(plan: Plan) -> Plan:

@@ -19,9 +19,12 @@ class Status(StrEnum):
     IN_PROGRESS = "in_progress"
     DONE = "done"
     FAILED = "failed"
+    SKIPPED = "skipped"  # the owner has taken it out of the work
 
 
-ENDED = (Status.DONE, Status.FAILED)
+WORK_STATES = (Status.PENDING, Status.IN_PROGRESS, Status.DONE, Status.FAILED)
+CLOSED = (Status.DONE, Status.SKIPPED)  # nothing has to wait for it
+ENDED = (*CLOSED, Status.FAILED)
 
 
 class Marker(NamedTuple):
@@ -106,6 +109,10 @@ class Item:
     def done(self) -> bool:
         return self.status is Status.DONE
 
+    @property
+    def closed(self) -> bool:
+        return self.status in CLOSED
+
     def headings(self) -> Iterator[Item]:
         """The headings around this item, innermost first."""
         heading = self.heading
@@ -117,9 +124,9 @@ class Item:
         """What the markers say. One that says done is enough, since an edit by hand often changes only one."""
         found = None
         for marker in self.markers:
-            if marker.status is Status.DONE:
-                return Status.DONE
-            if marker.status and found in (None, Status.PENDING):
+            if marker.status is Status.SKIPPED:  # people tick what they skip
+                return Status.SKIPPED
+            if marker.status is Status.DONE or (marker.status and found in (None, Status.PENDING)):
                 found = marker.status
         return found
 
@@ -161,5 +168,5 @@ class Plan:
     def left_out(self) -> list[Item]:
         """The open items that are not work."""
         left_out = [item for item in self.items if item.left_out]
-        still_open = [item for item in left_out if item.marked() is not Status.DONE]
+        still_open = [item for item in left_out if item.marked() not in CLOSED]
         return still_open + self.in_code

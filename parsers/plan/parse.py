@@ -1,5 +1,7 @@
 """Reading a plan: text in, phases out."""
 
+from collections.abc import Sequence
+
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.blocks import Source, scan
 from progressfile.parsers.plan.code_spans import split_code
@@ -7,7 +9,7 @@ from progressfile.parsers.plan.fields import unescape
 from progressfile.parsers.plan.ids import assign_ids
 from progressfile.parsers.plan.items import find_items
 from progressfile.parsers.plan.links import link
-from progressfile.parsers.plan.model import Item, Phase, Plan, Status, Weight
+from progressfile.parsers.plan.model import CLOSED, Item, Phase, Plan, Status, Weight
 from progressfile.parsers.plan.outline import Outline
 from progressfile.parsers.plan.problems import find_problems
 from progressfile.parsers.plan.shapes import choose, stateless_headings
@@ -22,8 +24,11 @@ def parse_plan(text: str, section: str | None = None, by: str | None = None, lik
     outline = Outline(items, _title(items), section)
     shape, chosen = choose(outline, by)
     linked = link(outline, chosen)
+    skipped = {item for item in outline.items if item is not outline.title and item.marked() is Status.SKIPPED}
     for item in linked:
         item.status = _status(item)
+        if item.status is not Status.DONE and _lies_in(item, skipped):
+            item.status = Status.SKIPPED
         if "notes" in item.fields:
             item.notes = _notes(item, source)
         if "verify" in item.fields:
@@ -54,22 +59,40 @@ def _status(item: Item) -> Status:
     """What its markers say or, for a heading with none, its steps and members."""
     if item.markers:
         return item.marked() or Status.PENDING
-    parts = [step.marked() for step in item.steps]
-    parts += [_status(member) for member in item.members]
-    if parts and all(part is Status.DONE for part in parts):
+    steps = [step.marked() for step in item.steps]
+    status = group_status([*steps, *map(_status, item.members)])
+    if status and Status.SKIPPED in steps:  # this is how a phase that has no marker is skipped
+        return Status.SKIPPED
+    return status or Status.PENDING
+
+
+def group_status(parts: Sequence[Status | None]) -> Status | None:
+    """That of a group with these parts, or None while one is open."""
+    if not parts or any(part not in CLOSED for part in parts):
+        return None
+    if Status.DONE in parts:
         return Status.DONE
-    return Status.PENDING
+    return Status.SKIPPED
+
+
+def _lies_in(item: Item, others: set[Item]) -> bool:
+    """Whether one of the others is a heading or a group around the item."""
+    if not others:
+        return False
+    if item.group and (item.group in others or _lies_in(item.group, others)):
+        return True
+    return not others.isdisjoint(item.headings())
 
 
 def _is_work(item: Item) -> bool:
     if not item.members:
         return True
     # A group becomes work itself when it is still open after all its members.
-    return not item.done and _all_members_done(item)
+    return not item.closed and _all_members_closed(item)
 
 
-def _all_members_done(group: Item) -> bool:
-    return all(member.done and _all_members_done(member) for member in group.members)
+def _all_members_closed(group: Item) -> bool:
+    return all(member.closed and _all_members_closed(member) for member in group.members)
 
 
 def _notes(phase: Phase, source: Source) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from progressfile.parsers.plan.ids import lookup
-from progressfile.parsers.plan.model import Item, Marker, Phase, Plan, Problem, Status, Weight
+from progressfile.parsers.plan.model import CLOSED, Item, Marker, Phase, Plan, Problem, Status, Weight
 from progressfile.parsers.plan.names import NOUNS
 from progressfile.parsers.plan.typos import hidden_phases
 from progressfile.parsers.plan.vocabulary import NOTHING
@@ -63,7 +63,7 @@ def _phase_problems(plan: Plan, phase: Phase) -> Iterator[Problem]:
             yield from _unknown_status(plan, phase, marker)
         elif done and marker.status is not Status.DONE:
             yield _markers_disagree(phase, marker)
-    if not done and is_placeholder(phase):
+    if not phase.closed and is_placeholder(phase):
         message = f'phase {phase.id} is still a placeholder; fill it with `progress add "TITLE"`, or delete it'
         yield Problem(phase.line, message, Weight.DOUBT, phase)
     for copy in phase.copies:
@@ -122,14 +122,14 @@ def _detail_is_done(phase: Phase, detail: Item) -> Iterator[Problem]:
 
 def _open_parts(phase: Phase) -> Iterator[Problem]:
     """Steps and members that are open although the phase is done."""
-    open_steps = [step for step in phase.steps if step.marked() is not Status.DONE]
+    open_steps = [step for step in phase.steps if step.marked() not in CLOSED]
     if open_steps:
         message = (
             f"phase {phase.id} is done but has open steps on {_lines(open_steps)}; "
             f"tick them with `progress done {phase.id}`, or reopen it with `progress retry {phase.id}`"
         )
         yield Problem(phase.line, message, Weight.DOUBT, phase)
-    open_members = [member for member in phase.members if not member.done]
+    open_members = [member for member in phase.members if not member.closed]
     if open_members:
         message = f"{phase.id} is marked done, but its open tasks on {_lines(open_members)} still count as work"
         yield Problem(phase.line, message, Weight.NEVER, phase)
@@ -147,7 +147,7 @@ def _lines(items: list[Item]) -> str:
 def _checks_in_pieces(plan: Plan) -> Iterator[Problem]:
     """Running only the first piece could pass a phase that the whole check would refuse."""
     for phase in plan.phases:
-        if not phase.verify or phase.done:
+        if not phase.verify or phase.closed:
             continue
         if _CODE_THEN_MORE.match(plan.source.at(phase.row, phase.fields["verify"].value)):
             message = f"the check of phase {phase.id} goes on after its backticks; put all of it between one pair"

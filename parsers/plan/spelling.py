@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from progressfile.parsers.plan.model import Marker, Plan, Status
+from progressfile.parsers.plan.model import WORK_STATES, Marker, Plan, Status
 from progressfile.parsers.plan.outline import is_native_title
 from progressfile.parsers.plan.read_status import word_key
 from progressfile.parsers.plan.vocabulary import CLAIMS, DEFAULT_EMOJI, EMOJI, FAMILIES, STANDS_FOR
@@ -59,7 +59,7 @@ class Spelling:
     @cached_property
     def has_status_field(self) -> bool:
         """Whether `| Status:` is the file's own field, and not one that we appended for a while."""
-        # We append only in_progress and failed.
+        # We append only in_progress, failed and skipped.
         for status in (Status.PENDING, Status.DONE):
             if ("inline", status) in self.examples:
                 return True
@@ -81,13 +81,15 @@ class Spelling:
 
     def word(self, kind: str, status: Status) -> str:
         """The file's word for a state or, if it has none yet, one that goes with its other words."""
+        in_use = [self.word_of(marker) for marker in self._examples_of(kind) if marker.word]
+        if status is Status.SKIPPED:  # the file's own "cancelled" or "deferred" would say more than we know
+            return _in_same_case(status.value, in_use, kind)
         if example := self.examples.get((kind, status)):
             own = self.word_of(example)
             if own and not own.lower().startswith(CLAIMS):
                 return own
-        in_use = [self.word_of(marker) for marker in self._examples_of(kind) if marker.word]
         family = _closest_family(in_use)
-        word = family[list(Status).index(status)]
+        word = family[WORK_STATES.index(status)]
         # The first family says "complete", as status lines usually do. Elsewhere we write our own names.
         if family is FAMILIES[0] and kind != "field":
             word = status.value

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from progressfile.parsers.plan.boxes import BOX
 from progressfile.parsers.plan.headings import STATUS_LINE
-from progressfile.parsers.plan.model import Item, Marker, Plan, Problem, Status, Weight
+from progressfile.parsers.plan.model import CLOSED, Item, Marker, Plan, Problem, Weight
 from progressfile.parsers.plan.names import read_name
 from progressfile.parsers.plan.read_status import read_value
 from progressfile.parsers.plan.tables import cells
@@ -86,13 +86,13 @@ def _rows_outside_tables(plan: Plan) -> Iterator[Problem]:
 
 
 def _is_open_row(text: str, row: int) -> bool:
-    """Whether a cell after the first holds a state, and none says done."""
+    """Whether a cell after the first holds a state, and none says done or skipped."""
     states = set()
     for span in cells(text)[1:]:
         marker = read_value(text, Marker("cell", row, span, None))
         if marker.status:
             states.add(marker.status)
-    return bool(states) and Status.DONE not in states
+    return bool(states) and states.isdisjoint(CLOSED)
 
 
 def _headings_without_space(plan: Plan) -> Iterator[Problem]:

@@ -1,10 +1,10 @@
 """The words and signs that plans use. Data only; a new language is new entries here."""
 
-from progressfile.parsers.plan.model import Status
+from progressfile.parsers.plan.model import WORK_STATES, Status
 
-PENDING, IN_PROGRESS, DONE, FAILED = Status
+PENDING, IN_PROGRESS, DONE, FAILED, SKIPPED = Status
 
-# Words that belong together, in the order of Status. We write from the family that fits the file best.
+# Words that belong together, in the order of WORK_STATES. We write from the family that fits the file best.
 FAMILIES = (
     ("pending", "in_progress", "complete", "failed"),
     ("pending", "in_progress", "done", "failed"),
@@ -39,12 +39,19 @@ _SYNONYMS = {
     "fallido": "bloqueado",
 }
 STANDS_FOR = {word: main for main, words in _SYNONYMS.items() for word in words.split(", ")}
-WORDS = {word.lower(): status for family in FAMILIES for status, word in zip(Status, family, strict=True)}
+WORDS = {word.lower(): status for family in FAMILIES for status, word in zip(WORK_STATES, family, strict=True)}
 WORDS |= {word: WORDS[main] for word, main in STANDS_FOR.items()}
+_SKIPPED_WORDS = (
+    *("skipped", "cancelled", "canceled", "dropped", "abandoned", "obsolete", "superseded", "descoped"),
+    *("deferred", "postponed", "not needed", "won't do", "won’t do", "won't fix", "wontfix"),
+    *("übersprungen", "entfällt", "verworfen", "omitido", "cancelado"),
+    *("已跳过", "已跳過", "已取消", "スキップ", "中止"),
+)
+WORDS |= dict.fromkeys(_SKIPPED_WORDS, SKIPPED)
 # We read these but never write them: we know that a phase is done, not that it is "merged".
 CLAIMS = ("partial", "teilweise", "部分", "verified", "shipped", "merged")
-# States that are none of our four. In a heading they must not pass for part of the title.
-OTHER_STATES = ("skipped", "cancelled", "canceled", "dropped", "deferred", "postponed", "on hold", "obsolete")
+# In a heading's brackets, a text that starts so must not pass for part of the title, even if we cannot read it.
+OTHER_STATES = (*_SKIPPED_WORDS, "on hold")
 # After a status word, these start a remark; any other word makes it a phrase ("complete rewrite needed").
 REMARK = (
     r"(?:on|at|since|as of|am|seit|durch"
@@ -60,7 +67,7 @@ EMOJI = {
     **dict.fromkeys("✅✓✔☑", DONE),
 }
 UNSAFE_EMOJI = "⏳⌛⏸❌⚠🔴🟠🟡🟢🔵🟣⚪⚫"  # these mean different things in different files
-DEFAULT_EMOJI = {PENDING: "⬜", IN_PROGRESS: "🔄", DONE: "✅", FAILED: "❌"}
+DEFAULT_EMOJI = {PENDING: "⬜", IN_PROGRESS: "🔄", DONE: "✅", FAILED: "❌", SKIPPED: "⚪"}
 
 BOX_MARKS = {"": PENDING, "x": DONE, "X": DONE, **dict.fromkeys("~-/", IN_PROGRESS), **EMOJI}
 

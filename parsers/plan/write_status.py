@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from progressfile.parsers.plan.boxes import title_end
-from progressfile.parsers.plan.model import Item, Marker, Phase, Status
+from progressfile.parsers.plan.model import CLOSED, Item, Marker, Phase, Status
 from progressfile.parsers.plan.spelling import Spelling
 from progressfile.parsers.plan.splices import Splice, insertion
 from progressfile.parsers.plan.write_marker import has_words, new_marker, rewrite_marker
 
 # The values of a Status field that we append to a box, where the file has no mark for the state.
-_APPENDED_VALUES = ("**in_progress**", "**failed**")
+_APPENDED_VALUES = ("**in_progress**", "**failed**", "**skipped**")
 
 
 def set_status(spelling: Spelling, phase: Phase, status: Status, *, keep_tag: bool) -> Iterator[Splice]:
@@ -22,9 +22,8 @@ def set_status(spelling: Spelling, phase: Phase, status: Status, *, keep_tag: bo
         yield new_marker(spelling, phase, status)
     for copy in phase.copies:
         yield from _set_copy(spelling, copy, _done_or_pending(status))
-    if status is Status.DONE or _is_done_by_its_steps(phase):
-        for step in phase.steps:
-            yield from _set_box(spelling, step, _done_or_pending(status))
+    for step, step_status in _step_changes(phase, status).items():
+        yield from _set_box(spelling, step, step_status)
 
 
 def _done_or_pending(status: Status) -> Status:
@@ -33,11 +32,19 @@ def _done_or_pending(status: Status) -> Status:
     return Status.PENDING
 
 
-def _is_done_by_its_steps(phase: Phase) -> bool:
-    """Where ticked steps are a phase's only state, it opens again only if they do."""
+def _step_changes(phase: Phase, status: Status) -> dict[Item, Status]:
+    open_steps = [step for step in phase.steps if step.marked() not in CLOSED]
     if phase.markers:
-        return False
-    return all(step.marked() is Status.DONE for step in phase.steps)
+        return dict.fromkeys(open_steps if status is Status.DONE else (), status)
+    # Here the steps are the phase's only state.
+    if status is Status.DONE:
+        return dict.fromkeys(phase.steps, status)
+    if status is Status.SKIPPED:
+        return dict.fromkeys(open_steps, status)
+    if open_steps:
+        return {}
+    skipped_steps = [step for step in phase.steps if step.marked() is Status.SKIPPED]
+    return dict.fromkeys(skipped_steps or phase.steps, Status.PENDING)
 
 
 def _set_copy(spelling: Spelling, copy: Item, status: Status) -> Iterator[Splice]:

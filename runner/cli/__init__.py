@@ -14,6 +14,7 @@ COMMANDS = {
     "note": "phases",
     "add": "phases",
     "retry": "phases",
+    "skip": "phases",
     "show": "plans",
     "check": "plans",
     "trust": "plans",

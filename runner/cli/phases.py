@@ -1,4 +1,4 @@
-"""next, done, fail, note, add and retry."""
+"""next, done, fail, note, add, retry and skip."""
 
 import sys
 from typing import Annotated
@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from progressfile.runner.cli.common import By, File, Json, Section, Session, Worker, emit, flags_for, target
-from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.record import Report
 from progressfile.runner.core.text import printable
 from progressfile.runner.operations import phases
@@ -172,10 +171,32 @@ def retry_(
     retried = phases.retry_phases(asked, phase)
     ids = ", ".join(pending.id for pending in retried.phases)
     text = f"Pending again: {ids}." if ids else "No phase has failed."
-    emit({"phases": retried.phases}, as_json, lambda: [text, _how_to_go_on(retried.entry, flags_for(asked))])
+    emit({"phases": retried.phases}, as_json, lambda: [text, _how_to_go_on(retried, flags_for(asked))])
 
 
-def _how_to_go_on(entry: Entry, flags: str) -> str:
+def skip_(
+    phase: Annotated[str, typer.Argument(metavar="ID")],
+    note: Note = None,
+    session: Session = None,
+    file: File = None,
+    section: Section = None,
+    by: By = None,
+    as_json: Json = False,
+) -> None:
+    """Take a phase out of the work. What needs it goes on, and `retry ID` undoes this.
+
+    Example: progress skip 4 --note 'not for this release'
+    """
+    asked = target(session, file, section, by)
+    skipped = phases.skip_phases(asked, phase, note or "")
+    text = f"Skipped: {', '.join(one.id for one in skipped.phases)}."
+    emit({"phases": skipped.phases}, as_json, lambda: [text, _how_to_go_on(skipped, flags_for(asked))])
+
+
+def _how_to_go_on(changed: phases.Changed, flags: str) -> str:
+    entry = changed.entry
+    if changed.run_is_alive and entry["status"] == "active":
+        return "The run goes on."
     if entry["status"] == "paused" or entry.get("mode") == "detached":
         return f"Run: progress resume{flags}"
     if entry.get("mode"):

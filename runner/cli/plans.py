@@ -1,10 +1,11 @@
 """show, check and trust."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Annotated
 
 import typer
 
+from progressfile.parsers.plan.model import Status
 from progressfile.runner.cli.common import (
     By,
     File,
@@ -105,7 +106,8 @@ def _check_lines(answer: CheckAnswer) -> list[str]:
 
 
 def _reading_lines(answer: CheckAnswer) -> list[str]:
-    tally = ", ".join(f"{number} {status}" for status, number in answer.counts.items() if number)
+    counted = Counter(phase.status for phase in answer.phases)
+    tally = ", ".join(f"{counted[status]} {status}" for status in Status if counted[status])
     lines = [f"{answer.file}: read as {answer.shape}, {count(len(answer.phases), 'phase')} ({tally})"]
     for phase in answer.phases[:_PHASES_LISTED]:
         lines.append(f"  line {phase.line}: {phase.id} {phase.status}: {brief(phase.title, 60)}")

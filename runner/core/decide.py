@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from progressfile.parsers.plan.model import Phase, Problem, Status, Weight
+from progressfile.parsers.plan.model import CLOSED, Phase, Problem, Status, Weight
 from progressfile.runner.core.checks import Unapproved
 from progressfile.runner.core.effects import Decision, Stop, Wait, Work
 from progressfile.runner.core.instants import instant
@@ -63,7 +63,7 @@ def _first_ready(state: State) -> Phase | None:
         phase_state = state.of_phase(phase)
         if phase_state.status is not Status.PENDING or phase_state.surplus:
             continue
-        if all(state.status(need) is Status.DONE for need in phase.needs):
+        if all(state.status(need) in CLOSED for need in phase.needs):
             return phase
     return None
 

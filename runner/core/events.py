@@ -60,6 +60,11 @@ class Retry(Event):
     phases: tuple[str, ...]
 
 
+class Skip(Event):
+    phases: tuple[str, ...]
+    note: str = ""
+
+
 class Pause(Event):
     reason: PauseReason
     particulars: str = ""

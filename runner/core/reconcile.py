@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from progressfile.parsers.plan.model import Phase, Plan, Status
+from progressfile.parsers.plan.model import CLOSED, Phase, Plan, Status
 from progressfile.runner.core.matching import Matching, is_reopened
 from progressfile.runner.core.record import Seen
 
@@ -43,7 +43,7 @@ def look_at(plan: Plan) -> list[Seen]:
 
 def _doubtful_mark(phase: Phase) -> Status | None:
     has_unknown_word = any(marker.status is None for marker in phase.markers)
-    return None if has_unknown_word and not phase.done else phase.status
+    return None if has_unknown_word and not phase.closed else phase.status
 
 
 def reconcile(
@@ -136,7 +136,7 @@ def _is_new_plan(matching: Matching, returned: int) -> bool:
 
 
 def _count_open(phases: Sequence[Seen]) -> int:
-    return sum(seen.mark is not Status.DONE for seen in phases)
+    return sum(seen.mark not in CLOSED for seen in phases)
 
 
 def _differences(identity: str, old: Seen, new: Seen, *, moved: bool) -> Iterator[Edit]:

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from progressfile.parsers.plan.edits import Change, join_notes
-from progressfile.parsers.plan.model import Phase, Plan, Status
+from progressfile.parsers.plan.model import CLOSED, WORK_STATES, Phase, Plan, Status
 from progressfile.parsers.plan.problems import leaves
 from progressfile.runner.core.checks import Approvals, is_command
 from progressfile.runner.core.entry import Entry
@@ -113,10 +113,10 @@ class State(Struct, kw_only=True):
 
     def counts(self) -> dict[str, int]:
         counted = Counter(self.statuses())
-        return {status.value: counted[status] for status in Status}
+        return {status.value: counted[status] for status in WORK_STATES}
 
     def all_done(self) -> bool:
-        return set(self.statuses()) == {Status.DONE}
+        return set(self.statuses()) <= set(CLOSED)
 
     def notes(self, phase: Phase) -> str:
         identity = self.identity(phase)
@@ -136,7 +136,7 @@ class State(Struct, kw_only=True):
         """A phase that has been split into a group keeps its approved check, which its last member must pass."""
         commands = []
         group = phase.group
-        while group and all(leaf is phase or self.status(leaf) is Status.DONE for leaf in leaves(group)):
+        while group and all(leaf is phase or self.status(leaf) in CLOSED for leaf in leaves(group)):
             commands.append(self.approvals.in_force.commands.get(self.identity(group), ""))
             group = group.group
         return list(filter(is_command, commands))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from progressfile.parsers.plan.model import Status
 
-PENDING, IN_PROGRESS, DONE, FAILED = Status
+PENDING, IN_PROGRESS, DONE, FAILED, SKIPPED = Status
 
 
 class Move(StrEnum):
@@ -14,6 +14,7 @@ class Move(StrEnum):
     REFUSE = "refused"
     FAIL = "fail"
     RETRY = "retry"
+    SKIP = "skip"
 
 
 # A move that changes nothing is in the table too, because commands do get repeated.
@@ -35,6 +36,11 @@ MOVES = {
     (IN_PROGRESS, Move.RETRY): PENDING,
     (DONE, Move.RETRY): PENDING,
     (FAILED, Move.RETRY): PENDING,
+    (SKIPPED, Move.RETRY): PENDING,
+    (PENDING, Move.SKIP): SKIPPED,
+    (IN_PROGRESS, Move.SKIP): SKIPPED,
+    (FAILED, Move.SKIP): SKIPPED,
+    (SKIPPED, Move.SKIP): SKIPPED,
 }
 
 
@@ -56,13 +62,14 @@ class Reaction(StrEnum):
     LEAVE = "leave to the owner"
 
 
-# By the new mark. None is a word that is no status, such as "skipped".
+# By the new mark. None is a word that is no status, such as "on hold".
 REACTIONS: dict[Situation, dict[Status | None, Reaction]] = {
     Situation.FREE: {
         PENDING: Reaction.OBEY,
         IN_PROGRESS: Reaction.OBEY,
         DONE: Reaction.OBEY,
         FAILED: Reaction.OBEY,
+        SKIPPED: Reaction.OBEY,
         None: Reaction.LEAVE,
     },
     Situation.CLAIMED: {
@@ -70,6 +77,7 @@ REACTIONS: dict[Situation, dict[Status | None, Reaction]] = {
         IN_PROGRESS: Reaction.OBEY,
         DONE: Reaction.CHECK,
         FAILED: Reaction.OBEY,
+        SKIPPED: Reaction.OBEY,
         None: Reaction.LEAVE,
     },
     Situation.OWN: {
@@ -77,6 +85,7 @@ REACTIONS: dict[Situation, dict[Status | None, Reaction]] = {
         IN_PROGRESS: Reaction.UNDO,
         DONE: Reaction.REPORT,
         FAILED: Reaction.REPORT,
+        SKIPPED: Reaction.UNDO,
         None: Reaction.UNDO,
     },
     Situation.OTHER: {
@@ -84,6 +93,7 @@ REACTIONS: dict[Situation, dict[Status | None, Reaction]] = {
         IN_PROGRESS: Reaction.REOPEN,
         DONE: Reaction.UNDO,
         FAILED: Reaction.UNDO,
+        SKIPPED: Reaction.UNDO,
         None: Reaction.UNDO,
     },
 }

@@ -2,7 +2,7 @@
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.ids import find, lookup
-from progressfile.parsers.plan.model import Phase, Status
+from progressfile.parsers.plan.model import CLOSED, Phase
 from progressfile.parsers.plan.problems import leaves
 from progressfile.runner.core.decide import own_phase
 from progressfile.runner.core.state import State
@@ -13,7 +13,7 @@ def phase_meant(state: State, typed: str | None) -> Phase:
     phase = own_phase(state) if typed is None else _by_id(state, typed)
     if not phase:
         raise UserError("you have no phase in progress; name one by its id (`progress show` lists them)")
-    open_members = [leaf for leaf in leaves(phase) if leaf is not phase and state.status(leaf) is not Status.DONE]
+    open_members = [leaf for leaf in leaves(phase) if leaf is not phase and state.status(leaf) not in CLOSED]
     if open_members:
         ids = ", ".join(leaf.id for leaf in open_members[:8])
         raise UserError(f"{phase.id} is a group; name one of its open phases: {ids}", line=phase.line)

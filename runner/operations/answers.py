@@ -45,6 +45,11 @@ class LeftOut(Struct):
     lines: list[int]
 
 
+class Skipped(Struct):
+    count: int
+    phases: list[PhaseInfo]
+
+
 class WithWakeUps(Struct, kw_only=True, omit_defaults=True):
     """An answer that may tell a chat to set or cancel its wake-ups."""
 
@@ -90,6 +95,7 @@ class StopAnswer(Answer, kw_only=True, tag="stop"):
     failed: list[PhaseInfo] = []
     section: str | None = None
     left_out: LeftOut | None = None
+    skipped: Skipped | None = None
 
 
 class NoteAnswer(WithWakeUps, kw_only=True):
@@ -151,6 +157,8 @@ def describe_stop(state: State, stop: Stop) -> StopAnswer:
         answer.failed = _failed(state)
     elif stop.reason == "all_done":
         answer.section = state.plan.section
+        if skipped := state.having(Status.SKIPPED):
+            answer.skipped = Skipped(len(skipped), [describe_phase(state, phase) for phase in skipped[:_SHOWN]])
         if items := state.plan.left_out():
             answer.left_out = LeftOut(len(items), [item.line for item in items[:_SHOWN]])
     return answer

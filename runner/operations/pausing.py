@@ -13,7 +13,7 @@ from progressfile.runner.core.transitions import PauseReason
 from progressfile.runner.operations.advance import rearm
 from progressfile.runner.operations.answers import WithWakeUps
 from progressfile.runner.registry.entry_file import plan_of
-from progressfile.runner.registry.inbox import own_inbox
+from progressfile.runner.registry.inbox import refuse_agent
 from progressfile.runner.registry.paths import plan_folder
 from progressfile.runner.registry.run_file import run_path
 from progressfile.runner.registry.run_lock import end_survivors
@@ -45,8 +45,7 @@ def pause(target: Target) -> EntryAnswer:
 
 
 def resume(target: Target) -> Transaction:
-    if own_inbox(None):
-        raise UserError("only the owner can resume a plan; go on with your phase")
+    refuse_agent(None, "resume a plan; go on with your phase")
 
     def set_active(transaction: Transaction) -> Transaction:
         _refuse_if_git_has_moved(transaction)

@@ -1,4 +1,4 @@
-"""next, done, fail, note, add and retry, as a chat or a person calls them."""
+"""next, done, fail, note, add, retry and skip, as a chat or a person calls them."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -12,7 +12,7 @@ from progressfile.parsers.plan.model import Status
 from progressfile.parsers.plan.problems import leaves
 from progressfile.runner.core.effects import Decision, Effect, RunChecks, Stop
 from progressfile.runner.core.entry import Entry
-from progressfile.runner.core.events import Checked, Done, Fail, Next, Note, Rearm, Retry, Woke
+from progressfile.runner.core.events import Checked, Done, Fail, Next, Note, Rearm, Retry, Skip, Woke
 from progressfile.runner.core.typed_ids import phase_meant
 from progressfile.runner.operations.advance import advance, peek, rearm, replaced_remark
 from progressfile.runner.operations.answers import (
@@ -25,6 +25,7 @@ from progressfile.runner.operations.answers import (
     describe_refusal,
 )
 from progressfile.runner.registry.entry_file import is_in_worktree
+from progressfile.runner.registry.inbox import refuse_agent
 from progressfile.runner.registry.plan_file import blame
 from progressfile.runner.registry.target import Target, registration_hint
 from progressfile.runner.registry.transaction import Transaction, look, transact
@@ -166,23 +167,45 @@ def add_phase(target: Target, title: str, after: str, needs: Sequence[str]) -> P
     return transact(target, add)
 
 
-class Retried(NamedTuple):
+class Changed(NamedTuple):
     phases: list[PhaseInfo]
     entry: Entry
+    run_is_alive: bool
 
 
-def retry_phases(target: Target, typed: str | None) -> Retried:
+def retry_phases(target: Target, typed: str | None) -> Changed:
     """Make a phase pending again or, with no id, all that have failed."""
 
-    def retry(transaction: Transaction) -> Retried:
+    def retry(transaction: Transaction) -> Changed:
         state = transaction.read_plan()
         with blame(transaction.path):
             phases = state.having(Status.FAILED) if typed is None else leaves(find(state.plan, typed))
         identities = tuple(map(state.identity, phases))
         transaction.apply(Retry(identities))
-        return Retried([_describe(transaction, identity) for identity in identities], transaction.entry)
+        return _changed(transaction, identities)
 
     return transact(target, retry)
+
+
+def skip_phases(target: Target, typed: str, note: str) -> Changed:
+    """Take a phase out of the work or, of a group, what is not done."""
+    refuse_agent(target.file, "skip a phase; if yours cannot be done, use `progress ask` or `progress fail`")
+
+    def skip(transaction: Transaction) -> Changed:
+        state = transaction.read_plan()
+        with blame(transaction.path):
+            named = leaves(find(state.plan, typed))
+        phases = [phase for phase in named if state.status(phase) is not Status.DONE] or named
+        identities = tuple(map(state.identity, phases))
+        transaction.apply(Skip(identities, note))
+        return _changed(transaction, identities)
+
+    return transact(target, skip)
+
+
+def _changed(transaction: Transaction, identities: Sequence[str]) -> Changed:
+    phases = [_describe(transaction, identity) for identity in identities]
+    return Changed(phases, transaction.entry, transaction.run_is_alive)
 
 
 def _describe(transaction: Transaction, identity: str) -> PhaseInfo:

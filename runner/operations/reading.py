@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.edits import mend
-from progressfile.parsers.plan.model import Plan, Problem, Status, Weight
+from progressfile.parsers.plan.model import WORK_STATES, Plan, Problem, Weight
 from progressfile.parsers.plan.parse import require_phases
 from progressfile.runner.core.checks import Approval, approve, is_command
 from progressfile.runner.core.events import Author
@@ -76,7 +76,7 @@ def _describe(transaction: Transaction) -> CheckAnswer:
     return CheckAnswer(
         file=str(transaction.path),
         shape=plan.shape,
-        counts=state.counts() if plan.phases else {status.value: 0 for status in Status},
+        counts=state.counts() if plan.phases else {status.value: 0 for status in WORK_STATES},
         phases=[describe_phase(state, phase) for phase in plan.phases],
         left_out=[ItemLeftOut(item.line, item.title, item.left_out) for item in plan.left_out()],
         checks={phase.id: phase.verify for phase in plan.phases if phase.verify},

@@ -88,7 +88,7 @@ def _work_lines(answer: WorkAnswer, flags: str) -> list[str]:
     if phase.notes:
         lines.append(f"Notes: {latest(phase.notes)}")
     if answer.failed:
-        lines.append(f"Failed earlier: {_failed_list(answer.failed, answer.counts)}")
+        lines.append(f"Failed earlier: {_phase_list(answer.failed, answer.counts['failed'])}")
     if answer.setback:
         lines.append(f"Last time, {answer.setback}")
     if phase.checks:
@@ -98,9 +98,8 @@ def _work_lines(answer: WorkAnswer, flags: str) -> list[str]:
     return lines
 
 
-def _failed_list(failed: list[PhaseInfo], counts: dict[str, int]) -> str:
-    names = [f"{phase.id} ({brief(phase.title, 40)})" for phase in failed]
-    return _listed(names, counts["failed"])
+def _phase_list(shown: list[PhaseInfo], total: int) -> str:
+    return _listed([f"{phase.id} ({brief(phase.title, 40)})" for phase in shown], total)
 
 
 def _listed(shown: list[str], total: int) -> str:
@@ -144,7 +143,7 @@ def stop_cause(answer: StopAnswer, flags: str = "") -> str:
     if answer.reason == "all_done":
         return _all_done(answer, flags)
     if answer.reason == "failed":
-        return f"phases have failed: {_failed_list(answer.failed, answer.counts)}."
+        return f"phases have failed: {_phase_list(answer.failed, answer.counts['failed'])}."
     if answer.reason == "problem":
         return f"the plan needs its owner. {answer.detail}"
     if answer.reason == "closed":
@@ -161,6 +160,8 @@ def _all_done(answer: StopAnswer, flags: str) -> str:
     if answer.section:
         phases += f' in the section "{answer.section}"'
     text = f"all {phases} done."
+    if skipped := answer.skipped:
+        text += f" Skipped: {_phase_list(skipped.phases, skipped.count)}."
     if left_out := answer.left_out:
         lines = _listed([str(line) for line in left_out.lines], left_out.count)
         text += f" Open items that are not phases remain on lines {lines}; `progress check{flags}` says why."

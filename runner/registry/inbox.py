@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from progressfile.parsers.errors import UserError
 from progressfile.runner.agents.access import INBOX_VARIABLE, PLAN_VARIABLE
 from progressfile.runner.core.record import Report
 from progressfile.runner.registry.entry_file import same_file
@@ -25,6 +26,11 @@ def own_inbox(file: Path | None) -> Path | None:
     if file and not same_file(file, Path(os.environ.get(PLAN_VARIABLE, ""))):
         return None
     return Path(folder)
+
+
+def refuse_agent(file: Path | None, deed: str) -> None:
+    if own_inbox(file):
+        raise UserError(f"only the owner can {deed}")
 
 
 def file_in(inbox: Path) -> Path:

@@ -139,6 +139,7 @@ def summary_page(summary: Summary, markdown: str) -> str:
         _section("Set aside", map(_text, summary.set_aside_lines())),
         _section("Left as it is", map(_text, summary.left_lines())),
         _section("Done", map(_phase, summary.done)),
+        _section("Skipped", map(_phase, summary.skipped)),
         _section("Commits", map(_commit, summary.commits)),
         _section("Merge it with", [f"<code>{_text(summary.merge)}</code>"] if summary.merge else []),
         f'<section><h2>The plan</h2><div class="plan">{_plan(markdown)}</div></section>',

@@ -24,6 +24,7 @@ _WORDING = {
     "undone": "phase {phase} was set to {mark} while an agent worked; put back",
     "reopened": "phase {phase} had ended, but the plan has it open again",
     "retried": "phase {phase} reopened",
+    "skipped": "phase {phase} skipped: {title}",
     "added": "phase {phase} added: {title}",
     "waiting": "waiting until {until} ({reason})",
     "woke": "woke up",

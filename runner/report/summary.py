@@ -33,6 +33,7 @@ class Summary(NamedTuple):
     stretches: list[Stretch]
     done: list[PhaseInfo]
     failed: list[PhaseInfo]
+    skipped: list[PhaseInfo]
     needs_you: list[str]
     set_aside: list[SetAsideWork]
     left: list[LeftFiles]
@@ -66,6 +67,7 @@ class Summary(NamedTuple):
             "to": iso(self.night[-1][0]) if self.night else None,
             "done": self.done,
             "failed": self.failed,
+            "skipped": self.skipped,
             "needs_you": self.needs_you,
             "working_seconds": round(self.seconds(waiting=False)),
             "waiting_seconds": round(self.seconds(waiting=True)),
@@ -87,13 +89,14 @@ def build_summary(transaction: Transaction, since: datetime | None = None) -> Su
     here = standing(transaction)
     night = night_of(transaction.path, since)
     timeline = stretches(night, transaction.now)
-    summary = Summary(here, night, timeline, [], [], [here.error], [], left_in(night), _merge_command(here.entry))
+    summary = Summary(here, night, timeline, [], [], [], [here.error], [], left_in(night), _merge_command(here.entry))
     if here.error:
         return summary
     state = transaction.state
     return summary._replace(
         done=_done_in(night, state),
         failed=[describe_phase(state, phase) for phase in state.having(Status.FAILED)],
+        skipped=[describe_phase(state, phase) for phase in state.having(Status.SKIPPED)],
         needs_you=_entry_needs(here) + _plan_needs(state, night) + harm_in(night, state, transaction.path),
         set_aside=set_aside_in(night, state),
     )
@@ -160,6 +163,7 @@ def summary_text(summary: Summary, now: datetime, *, advice: bool = True) -> str
     lines = [heading]
     lines += _section("Done", [f"{phase.id}: {phase.title}" for phase in summary.done])
     lines += _section("Failed", [_failure(phase) for phase in summary.failed])
+    lines += _section("Skipped", [f"{phase.id}: {phase.title}" for phase in summary.skipped])
     lines += _section("Commits", [f"{commit.commit} {commit.subject}" for commit in summary.commits])
     lines += _section("Set aside", summary.set_aside_lines(), limit=10**9)
     lines += _section("Left as it is", summary.left_lines(), limit=10**9)

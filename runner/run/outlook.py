@@ -30,7 +30,8 @@ def outlook(state: State, place: Place, now: datetime) -> dict[str, str]:
         "Directory": str(directory_of(state.entry)),
         "Worktree": _worktree(place),
         "Plan": str(place.tree.plan),
-        "Phases": f"{count(len(state.plan.phases), 'phase')}, {counts['done']} done, {counts['failed']} failed",
+        "Phases": f"{count(sum(counts.values()), 'phase')}, {counts['done']} done, {counts['failed']} failed",
+        "Skipped": _ids(state.having(Status.SKIPPED)),
         "First": f"phase {first.id}: {brief(first.title, 100)}" if first else "nothing is left to do",
         "Agent": settings.agent_cmd or settings.agent,
         "May run": _permissions(settings),
@@ -54,6 +55,10 @@ def _first_phase(state: State, decision: Decision) -> Phase | None:
     if isinstance(decision, Work):
         return state.phase(decision.phase)
     return next(iter(state.having(Status.PENDING, Status.IN_PROGRESS)), None)
+
+
+def _ids(phases: list[Phase]) -> str:
+    return brief(", ".join(phase.id for phase in phases), 100)
 
 
 def _permissions(settings: Settings) -> str:

@@ -19,6 +19,7 @@ _HANDLERS: dict[type[events.Event], Callable[[Draft, Any], None]] = {
     events.Note: commands.on_note,
     events.Added: commands.on_added,
     events.Retry: commands.on_retry,
+    events.Skip: commands.on_skip,
     events.Pause: commands.on_pause,
     events.Resume: commands.on_resume,
     events.Registered: commands.on_registered,

@@ -168,7 +168,7 @@ def _take_note(draft: Draft, own: str, report: Report) -> None:
 def _claim_of(attempt: Attempt) -> Status | None:
     """What the agent says of its phase. Its last report outranks the mark that it made."""
     for report in reversed(attempt.reports):
-        if report.say in ENDED and not report.phase:
+        if report.say in (Status.DONE, Status.FAILED) and not report.phase:
             return Status(report.say)
     return attempt.marked
 

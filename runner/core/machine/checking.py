@@ -26,6 +26,7 @@ def on_done(draft: Draft, event: Done) -> None:
     is_done = phase_state.status is Status.DONE
     if is_placeholder(phase) and not is_done:
         raise UserError(f"phase {phase.id} is still a placeholder; fill it with `progress add`", line=phase.line)
+    draft.require_move(event.phase, Move.FINISH)
     turn_window(draft)
     draft.note(event.phase, event.note)
 

@@ -2,7 +2,7 @@
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Phase, Status
-from progressfile.runner.core.events import Added, Fail, Note, Pause, Registered, Released, Resume, Retry
+from progressfile.runner.core.events import Added, Fail, Note, Pause, Registered, Released, Resume, Retry, Skip
 from progressfile.runner.core.instants import instant
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.machine.plan_edits import forget_plan
@@ -45,6 +45,17 @@ def on_retry(draft: Draft, event: Retry) -> None:
         draft.log("retried", identity)
     draft.state.record.failures = 0
     draft.activate_for_new_work()
+
+
+def on_skip(draft: Draft, event: Skip) -> None:
+    for identity in event.phases:
+        draft.move(identity, Move.SKIP)
+        draft.release(identity)
+        draft.note(identity, event.note)
+        draft.log("skipped", identity)
+    # What waited for these phases may be ready now.
+    if draft.state.entry["status"] == "paused":
+        draft.activate_for_new_work()
 
 
 def on_pause(draft: Draft, event: Pause) -> None:

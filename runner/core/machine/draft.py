@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.edits import Change, holds_notes, join_notes
+from progressfile.parsers.plan.model import Status
 from progressfile.runner.core.effects import Effect, Log
 from progressfile.runner.core.instants import instant, iso
 from progressfile.runner.core.record import Attempt, ChangeInfo, Fate, Headway, Stage
@@ -51,14 +52,18 @@ class Draft:
         self.update(identity, attempt=replace(attempt, **changes))
 
     def move(self, identity: str, move: Move) -> None:
+        self.update(identity, status=self.require_move(identity, move))
+        self.write_mark(identity)
+
+    def require_move(self, identity: str, move: Move) -> Status:
+        """The status that the move would lead to."""
         status = self.state.of(identity).status
         if (status, move) not in MOVES:
             phase = self.state.phase(identity)
             assert phase
             message = f"phase {phase.id} is {status}; reopen it first with `progress retry {phase.id}`"
             raise UserError(message, line=phase.line)
-        self.update(identity, status=MOVES[status, move])
-        self.write_mark(identity)
+        return MOVES[status, move]
 
     def write_mark(self, identity: str) -> None:
         """Have the file say what the phase's status is."""

@@ -13,13 +13,13 @@ from progressfile.runner.core.transitions import Move, PauseReason
 
 
 def set_aside_next(draft: Draft) -> bool:
-    """Ask for one failed phase's change to be set aside. Returns whether there was one."""
+    """Ask for the change of one phase that will not go on to be set aside. Returns whether there was one."""
     state = draft.state
     if not state.caller.is_run or state.tree_is_astray:
         return False
     for identity, phase_state in state.record.phases.items():
         change = phase_state.open_change
-        if change and (phase_state.status is Status.FAILED or phase_state.lost):
+        if change and (phase_state.status in (Status.FAILED, Status.SKIPPED) or phase_state.lost):
             message = f'Revert "{_default_subject(state, identity)}"' if _commits(state) else ""
             draft.effects.append(SetAside(identity, change, message, state.record.branch))
             return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from progressfile.parsers.plan.model import ENDED, Status
+from progressfile.parsers.plan.model import CLOSED, ENDED, Status
 from progressfile.runner.core.checks import Approvals
 from progressfile.runner.core.events import Author, PlanRead
 from progressfile.runner.core.machine.draft import Draft
@@ -145,7 +145,7 @@ def _count_addition(draft: Draft, identity: str) -> None:
 def _on_deleted(draft: Draft, edit: Edit, *, guarded: bool) -> None:
     assert edit.before
     phase_state = draft.state.of(edit.identity)
-    was_work = phase_state.status is not Status.DONE and not edit.before.follows and not phase_state.surplus
+    was_work = phase_state.status not in CLOSED and not edit.before.follows and not phase_state.surplus
     if was_work and guarded:
         draft.update(edit.identity, lost=True)
     if was_work and (guarded or phase_state.worker):
@@ -211,6 +211,8 @@ def _obey(draft: Draft, identity: str, status: Status) -> None:
         return
     if before.status in ENDED and status not in ENDED:
         draft.log("reopened", identity)
+    if status is Status.SKIPPED:
+        draft.log("skipped", identity)
     draft.release(identity)
     draft.update(identity, status=status, checked=False)
 
