@@ -57,6 +57,13 @@ def test_stop_has_a_missing_wake_up_set_and_then_lets_a_waiting_chat_go(chat, fi
     assert fire("Stop", session_crons=[{"prompt": prompt}]) == ""
 
 
+def test_stop_lets_a_chat_wait_for_its_background_task(chat, fire):
+    chat.start("a")
+    chat.ok("next")
+    assert fire("Stop", background_tasks=[{"id": "b", "status": "running"}]) == ""
+    assert "work left" in fire("Stop", background_tasks=[])
+
+
 def test_stop_failure_records_the_limit(chat, fire):
     chat.start("a")
     fire("StopFailure", error="rate_limit", last_assistant_message="You've hit your 5-hour limit · resets 1:10pm")

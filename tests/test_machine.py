@@ -169,7 +169,7 @@ class Night(RuleBasedStateMachine):
         return self.state.status(phases[0]) if phases else None
 
     @precondition(lambda self: isinstance(self.task, Work))
-    @rule(says=claims, kind=st.sampled_from([Kind.ENDED, Kind.ENDED, Kind.TIMEOUT, Kind.LIMIT, Kind.TROUBLE]))
+    @rule(says=claims, kind=st.sampled_from([Kind.ENDED, Kind.ENDED, Kind.TIMEOUT, Kind.LIMIT, Kind.OUTAGE]))
     def agent_ends(self, says, kind):
         if says == "done":
             self.claimed.add(self.working_on)

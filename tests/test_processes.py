@@ -76,7 +76,7 @@ def test_ctrl_c_in_a_wait_and_the_same_wake_up_time_afterwards(live, live_night)
 def test_after_a_sigkill_the_survivor_is_ended_and_its_tick_is_checked(live, live_night):
     live.start("a")
     tick = ["sh", r"sed -i 's/\[ \]/[x]/' PROGRESS.md; touch ../ticked"]
-    live_night.script([["exit", 1]], [tick, ["sleep", 300]], [["sh", "touch made"], QUICK_DONE])
+    live_night.script([], [tick, ["sleep", 300]], [["sh", "touch made"], QUICK_DONE])
     run = live.spawn("run", "--agent-cmd", AGENT, "--verify", "test -e made")
     eventually((live.root / "ticked").exists)
     run.kill()

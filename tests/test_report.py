@@ -49,7 +49,7 @@ def test_the_report_counts_work_and_waits_of_the_last_night_only(desk):
 def test_the_page_is_self_contained_and_text_stays_text(desk, night):
     hostile = "<script>alert(1)</script> ![i](http://example.com/i.png) [l](javascript:alert(1)) \x1b[31m"
     desk.write(native(hostile, "b") + '\n<img src="http://example.com/x">\n')
-    night.script([["print", hostile], ["exit", 1]], limit(night.after(hours=1)), [QUICK_DONE])
+    night.script([["print", hostile]], limit(night.after(hours=1)), [QUICK_DONE])
     assert night.run(desk.plan).code == 0
     desk.ok("report", "--html", "night.html")
     page = (desk.project / "night.html").read_text("utf-8")

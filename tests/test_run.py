@@ -9,17 +9,11 @@ import pytest
 from progressfile.runner.run import attempt, logs, notify
 from support import native
 from support.desk import call, is_running, lines_of
-from support.night import DONE, QUICK_DONE, limit, stream
-
-NOTIFY = ["--notify", 'echo "$PROGRESS_EVENT $(cat)" >> ../notices']
+from support.night import DONE, NOTIFY, QUICK_DONE, limit, stream
 
 
 def attempts(desk):
     return [(event["phase"], event["number"]) for event in desk.events("attempt")]
-
-
-def notices(desk):
-    return lines_of(desk.root / "notices")
 
 
 def test_a_whole_night(desk, night, snapshot):
@@ -30,7 +24,7 @@ def test_a_whole_night(desk, night, snapshot):
     assert result.code == 0 and desk.statuses() == ["done"] * 3
     assert attempts(desk) == [("1", 1), ("2", 1), ("2", 1), ("3", 1), ("3", 2)]
     assert night.starts()[1:3] == ["12:00:00", "14:00:15"]
-    assert notices(desk) == ["done project-task is finished: all 3 phases done."]
+    assert night.notices == ["done project-task is finished: all 3 phases done."]
     shown = [line for line in result.out.splitlines() if not line.startswith("Agent:")]
     assert desk.scrub("\n".join([*shown, night.calls[4]["brief"], desk.ok("report")])) == snapshot
     assert not list((desk.root / "tmp").iterdir())
@@ -42,15 +36,13 @@ def test_ten_alike_phases_in_a_row(desk, night):
     assert night.run().code == 0 and len(night.calls) == 10
 
 
-@pytest.mark.parametrize(
-    "turn", [[["print", "All done!"]], [["exit", 1]], [["sh", "sed -i s/in_progress/pending/ PROGRESS.md"]]]
-)
+@pytest.mark.parametrize("turn", [[["print", "All done!"]], [["sh", "sed -i s/in_progress/pending/ PROGRESS.md"]]])
 def test_an_agent_that_does_nothing_fails_after_its_attempts(desk, night, turn):
     desk.start("a", "b", "c")
     night.script(turn)
     result = night.run("--attempts", 2, *NOTIFY)
     assert result.code == 3 and desk.statuses() == ["failed", "failed", "pending"] and len(night.calls) == 4
-    assert "progress retry && progress run" in result.out and len(notices(desk)) == 1
+    assert "progress retry && progress run" in result.out and len(night.notices) == 1
 
 
 def test_fail_goes_on_and_costs_no_further_attempt(desk, night):
@@ -98,20 +90,20 @@ def test_a_limit_without_a_usable_reset_backs_off_and_gives_up_after_six_hours(d
     night.script([["print", message], ["exit", 1]])
     assert night.run(*NOTIFY).code == 3
     assert night.starts()[:7] == ["12:00:00", "12:00:30", "12:01:30", "12:03:30", "12:07:30", "12:15:30", "12:30:30"]
-    assert night.starts()[-1] == "18:00:30" and desk.statuses() == ["in_progress"] and "6 h" in notices(desk)[0]
+    assert night.starts()[-1] == "18:00:30" and desk.statuses() == ["in_progress"] and "6 h" in night.notices[0]
 
 
 def test_a_spend_cap_with_no_reset_stops_and_notifies(desk, night):
     desk.start("a")
     night.script([["print", "You've hit your monthly spend limit · raise it"], ["exit", 1]])
-    assert night.run(*NOTIFY).code == 3 and len(night.calls) == 1 and "spend limit" in notices(desk)[0]
+    assert night.run(*NOTIFY).code == 3 and len(night.calls) == 1 and "spend limit" in night.notices[0]
 
 
 def test_a_long_wait_notifies_once(desk, night):
     desk.start("a")
     night.script(limit(night.after(hours=7)), [QUICK_DONE])
     assert night.run(*NOTIFY).code == 0
-    assert [notice.split()[0] for notice in notices(desk)] == ["waiting", "done"]
+    assert [notice.split()[0] for notice in night.notices] == ["waiting", "done"]
 
 
 def test_reading_about_limits_and_then_timing_out_is_a_timeout(desk, night):
@@ -138,7 +130,7 @@ def test_another_terminal_is_obeyed_during_a_wait(desk, night, command, code, ca
     desk.clock.on_sleep = lambda: answers.extend([desk.json("next"), call(*command)])
     assert night.run(*NOTIFY).code == code and len(night.calls) == calls
     assert len(answers) == 2 and (answers[0]["reason"], answers[0]["until"]) == ("busy", None)
-    assert len(notices(desk)) == (code == 0)
+    assert len(night.notices) == (code == 0)
 
 
 def test_start_and_dry_run(desk, night):
@@ -209,13 +201,13 @@ def test_overload_backs_off_and_costs_no_attempt(desk, night, name):
 
 @pytest.mark.parametrize(
     ("name", "fix"),
-    [("claude-logged-out", "log in"), ("codex-logged-out", "codex login"), ("claude-denied", "python3 -c pass")],
+    [("claude-logged-out", "log in"), ("codex-logged-out", "codex login"), ("claude-denied", "--allow")],
 )
 def test_what_needs_a_person_pauses_and_names_the_fix(desk, night, name, fix):
     desk.start("a")
     night.script([stream(name)])
     assert night.run("--agent", name.partition("-")[0], *NOTIFY).code == 3
-    assert len(night.calls) == 1 and fix in notices(desk)[0] and desk.statuses() == ["in_progress"]
+    assert len(night.calls) == 1 and fix in night.notices[0] and desk.statuses() == ["in_progress"]
 
 
 @pytest.mark.parametrize(("flags", "starts"), [([], ["12:00:00", "13:00:15"]), (["--allow-overage"], ["12:00:00"] * 2)])
@@ -303,7 +295,7 @@ def test_notify_url(desk, night):
 def test_a_plan_that_the_agent_destroys_pauses_and_notifies(desk, night):
     desk.start("a")
     night.script([["sh", "rm PROGRESS.md"], QUICK_DONE])
-    assert night.run(*NOTIFY).code == 1 and "no such plan" in notices(desk)[0] and desk.entry()["status"] == "paused"
+    assert night.run(*NOTIFY).code == 1 and "no such plan" in night.notices[0] and desk.entry()["status"] == "paused"
 
 
 def test_a_plan_that_is_away_during_a_wait_does_not_end_the_night(desk, night):
@@ -335,7 +327,7 @@ def test_adding_phases_does_not_hide_a_run_of_failures(desk, night):
 
 def test_a_report_does_not_outlive_its_attempt(desk, night):
     desk.start("a")
-    night.script([["sh", "progress retry 1"], QUICK_DONE], [["exit", 1]])
+    night.script([["sh", "progress retry 1"], QUICK_DONE], [])
     assert night.run("--attempts", 1).code == 3 and desk.statuses() == ["failed"]
 
 

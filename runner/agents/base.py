@@ -1,6 +1,7 @@
 """What every adapter is given, and what it gives back."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
@@ -14,11 +15,23 @@ from progressfile.runner.core.endings import AgentResult, Kind, Outcome
 from progressfile.runner.core.quota import Limit, spent
 from progressfile.runner.core.text import brief
 
+_BAD_USAGE = re.compile(r"error: (?:unknown option|option '|unexpected argument|invalid value)|try '--help'")
+NO_CREDIT = "the account has no credit; add some"
+UNKNOWN_MODEL = "the model is unknown; name another, as in `progress run -- --model NAME`"
+
+
+def ending_of(message: str) -> str:
+    """A question, or an error, comes last."""
+    if len(message) > 600:
+        message = "…" + message[-599:]
+    return brief(message, 600)
+
 
 class Request(NamedTuple):
     plan: Path
     inbox: Path  # the agent must be able to write here
     conversation: str = ""
+    tokens_counted: int = 0  # for that conversation, by earlier attempts
     checks: Sequence[str] = ()
     allow: Sequence[str] = ()
     extra: Sequence[str] = ()
@@ -34,11 +47,16 @@ class Adapter(ABC):
         self.activity = ""
         self.limits: dict[str, Limit] = {}  # by type
         self.account = ""  # whose limit it met, if the message says so
+        self.model = ""
+        self.fell_back_to = ""
         self.tokens = 0
-        self.worked = False  # a request got through
+        self.worked: bool | None = None  # whether a request got through; None if we cannot tell
         self.edited = False
         self.denied: list[str] = []
-        self.finished = False  # its last event has come
+        self.allowing_would_help = False
+        self.owes_first_event = False
+        self.finished = False  # the last event of its turn has come
+        self.has_background_tasks = False
         self.abort: Outcome | None = None  # why it must be ended at once
         self._last_lines: deque[str] = deque(maxlen=5)
 
@@ -54,10 +72,13 @@ class Adapter(ABC):
             conversation=self.conversation,
             limits=dict(self.limits),
             account=self.account,
+            model=self.model,
+            fell_back_to=self.fell_back_to,
             tokens=self.tokens,
             worked=self.worked,
             edited=self.edited,
             denied=tuple(self.denied),
+            allowing_would_help=self.allowing_would_help,
         )
 
     def feed(self, line: str, now: datetime) -> None:
@@ -65,7 +86,7 @@ class Adapter(ABC):
             self._last_lines.append(line.strip()[-1000:])
 
     def last_words(self) -> str:
-        return brief(" ".join(self._last_lines)[-400:], 400)
+        return ending_of(" ".join(self._last_lines))
 
     def limit_in(self, text: str, now: datetime) -> Outcome | None:
         """The outcome, if this error text reports a usage limit."""
@@ -78,7 +99,7 @@ class Adapter(ABC):
         if found.reset:
             self.limits[found.kind] = spent(found.reset)
         elif found.kind == "spend":
-            return Outcome(Kind.BLOCKED, f"{message}; raise the spend limit")
+            return Outcome(Kind.BLOCKED, message, "the account has reached its spend limit; raise it")
         return Outcome(Kind.LIMIT, message)
 
 
@@ -93,7 +114,11 @@ def _limit_line(text: str, now: datetime) -> str:
 class EventAdapter(Adapter):
     """For a client that prints a JSON object per line."""
 
-    started = False
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.worked = False
+        self.owes_first_event = True
+        self.last_message = ""
 
     @abstractmethod
     def on_event(self, event: dict[str, Any], now: datetime) -> None: ...
@@ -106,14 +131,17 @@ class EventAdapter(Adapter):
             return
         if not isinstance(event, dict) or "type" not in event:
             return
-        self.started = True
+        self.owes_first_event = False
         # An event of a shape that we don't know must not end the night.
         with suppress(AttributeError, LookupError, TypeError, ValueError, OverflowError, OSError):
             self.on_event(event, now)
 
-    def without_result(self, name: str, code: int | None) -> Outcome:
+    def ended(self) -> Outcome:
+        return Outcome(Kind.ENDED, ending_of(self.last_message))
+
+    def without_result(self, code: int | None) -> Outcome:
         if not code:
-            return Outcome(Kind.ENDED)
-        if not self.started:
-            return Outcome(Kind.BLOCKED, f"{name} did not start (exit {code}): {self.last_words()}")
-        return Outcome(Kind.ENDED, f"{name} exited {code} without a result")
+            return self.ended()
+        if self.owes_first_event and _BAD_USAGE.search(self.last_words()):
+            return Outcome(Kind.BLOCKED, self.last_words(), "the client refuses its arguments; correct or update it")
+        return Outcome(Kind.ERROR, f"exit {code} {self.last_words()}".strip())

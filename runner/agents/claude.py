@@ -5,15 +5,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 from progressfile.runner.agents.access import ALLOW_RULES
-from progressfile.runner.agents.base import EventAdapter, Request
+from progressfile.runner.agents.base import NO_CREDIT, UNKNOWN_MODEL, EventAdapter, Request
 from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.quota import FIVE_HOUR, WINDOW, Limit, spent
 from progressfile.runner.core.text import brief
 
 _EDITING_TOOLS = ("Edit", "Write", "NotebookEdit")
 _LOG_IN = "run `claude` and log in"
-_FIXES = {"authentication_failed": _LOG_IN, "billing_error": "add credit to the account"}
-_NETWORK = re.compile(r"API Error|connect|timed out|overloaded", re.I)
+_NETWORK = re.compile(r"connect|timed out|overloaded|socket|terminated|fetch failed|\bstream|network|certificate", re.I)
+_NEEDS_A_RULE = re.compile(r"requires? approval")
+_TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
 def _escape_command(command: str) -> str:
@@ -46,12 +47,20 @@ def _is_temporary(status: object, text: str) -> bool:
     return bool(_NETWORK.search(text))
 
 
+def _tokens(result: dict[str, Any]) -> int:
+    # `usage` leaves out subagents and compaction, and `modelUsage` runs on across a resume.
+    if by_model := result.get("model_usage_since_last_result"):
+        return sum(usage.get(key) or 0 for usage in by_model.values() for key in _TOKEN_KEYS)
+    return sum(count for key, count in result.get("usage", {}).items() if key.endswith("_tokens") and count)
+
+
 class Claude(EventAdapter):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self._result: dict[str, Any] | None = None
         self._error = ""
         self._rejected: tuple[str, Limit] | None = None  # the type of limit that refused a request, and the limit
+        self._denied_for_good: set[str] = set()  # tool calls that no allow rule would permit
         self._edit_ids: set[str] = set()  # tool calls that will have changed a file if they succeed
 
     def command(self) -> list[str]:
@@ -79,11 +88,8 @@ class Claude(EventAdapter):
 
     def on_event(self, event: dict[str, Any], now: datetime) -> None:
         kind = event["type"]
-        subtype = event.get("subtype")
-        if kind == "system" and subtype == "init":
-            self.conversation = str(event["session_id"])
-        elif kind == "system" and subtype == "api_retry":
-            self._on_retry(event, now)
+        if kind == "system":
+            self._on_system(event, now)
         elif kind == "rate_limit_event":
             self._on_limits(event["rate_limit_info"])
         elif kind == "assistant":
@@ -92,6 +98,22 @@ class Claude(EventAdapter):
             self._on_tool_results(event)
         elif kind == "result":
             self._on_result(event)
+
+    def _on_system(self, event: dict[str, Any], now: datetime) -> None:
+        subtype = event["subtype"]
+        if subtype == "init":
+            self.conversation = str(event["session_id"])
+            self.model = self.model or str(event.get("model", ""))
+            self.finished = False
+        elif subtype == "api_retry":
+            self._on_retry(event, now)
+        elif subtype == "background_tasks_changed":
+            self.has_background_tasks = bool(event["tasks"])
+        elif subtype == "model_fallback":
+            self.model = str(event.get("original_model") or self.model)
+            self.fell_back_to = str(event["fallback_model"])
+        elif subtype == "permission_denied" and not _NEEDS_A_RULE.search(event["message"]):
+            self._denied_for_good.add(event["tool_use_id"])
 
     def _on_retry(self, event: dict[str, Any], now: datetime) -> None:
         self.activity = f"retrying after an API error ({event.get('error_status')})"
@@ -142,6 +164,8 @@ class Claude(EventAdapter):
                     self._edit_ids.add(block["id"])
             elif block["type"] == "text":
                 self.activity = brief(block["text"], 200)
+                if not event.get("parent_tool_use_id"):  # which a subagent's message has
+                    self.last_message = block["text"]
 
     def _on_tool_results(self, event: dict[str, Any]) -> None:
         self.finished = False
@@ -153,20 +177,21 @@ class Claude(EventAdapter):
     def _on_result(self, event: dict[str, Any]) -> None:
         self._result = event
         self.finished = True
-        usage = event.get("usage", {})
-        self.tokens += sum(count for key, count in usage.items() if key.endswith("_tokens") and count)
+        self.tokens += _tokens(event)
         for denial in event.get("permission_denials", ()):
             tool = denial["tool_name"]
             subject = _subject(denial.get("tool_input", {}))
             self.denied.append(brief(f"{tool}: {subject}", 200))
+            if tool == "Bash" and denial.get("tool_use_id") not in self._denied_for_good:
+                self.allowing_would_help = True
 
     def outcome(self, code: int | None, now: datetime) -> Outcome:
         result = self._result
         if result is None:
-            return self.without_result("claude", code)
+            return self.without_result(code)
         # `subtype` says "success" even for an API error.
         if not result.get("is_error"):
-            return Outcome(Kind.ENDED)
+            return self.ended()
 
         text = str(result.get("result") or result.get("errors") or result.get("subtype"))
         if "No conversation found" in text and self.request.conversation:
@@ -188,11 +213,13 @@ class Claude(EventAdapter):
     def _other_error(self, result: dict[str, Any], text: str) -> Outcome:
         if result.get("api_error") == "usage_limit_reached":
             return Outcome(Kind.LIMIT, text)
-        if self._error in _FIXES:
-            return Outcome(Kind.BLOCKED, f"{text}; {_FIXES[self._error]}")
+        if self._error == "billing_error":
+            return Outcome(Kind.BLOCKED, text, NO_CREDIT)
         status = result.get("api_error_status")
-        if status in (401, 403):
-            return Outcome(Kind.BLOCKED, f"{text}; {_LOG_IN}")
+        if self._error == "model_not_found" or "issue with the selected model" in text:
+            return Outcome(Kind.BLOCKED, text, UNKNOWN_MODEL)
+        if self._error == "authentication_failed" or status in (401, 403):
+            return Outcome(Kind.LOGIN_REFUSED, text, _LOG_IN)
         if _is_temporary(status, text):
-            return Outcome(Kind.TROUBLE, text)
-        return Outcome(Kind.ENDED, text)
+            return Outcome(Kind.OUTAGE, text)
+        return Outcome(Kind.ERROR, text)

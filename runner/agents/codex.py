@@ -4,13 +4,18 @@ import re
 from datetime import datetime
 from typing import Any
 
-from progressfile.runner.agents.base import EventAdapter
+from progressfile.runner.agents.base import NO_CREDIT, UNKNOWN_MODEL, EventAdapter
 from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.text import brief
 
-_LOGGED_OUT = re.compile(r"\b40[13]\b|unauthorized|log ?in|sign ?in|missing environment variable", re.I)
-_NO_CREDIT = re.compile(r"quota exceeded|insufficient.quota|billing|out of credits", re.I)
-_TROUBLE = re.compile(r"\b(?:429|5\d\d)\b|retry limit|high demand|capacity|connect|network|timed out", re.I)
+# By the first pattern that its error has. Codex gives no codes.
+_FAILURES = (
+    (r"spend cap", Kind.BLOCKED, "the account has reached its spend cap; raise it"),
+    (r"quota exceeded|insufficient.quota|billing|out of credits", Kind.BLOCKED, NO_CREDIT),
+    (r"model_not_found|\bmodel\b.{0,80}(?:does not exist|not supported|not found)", Kind.BLOCKED, UNKNOWN_MODEL),
+    (r"\b40[13]\b|unauthorized|\b(?:log|sign) ?in\b|missing environment", Kind.LOGIN_REFUSED, "run `codex login`"),
+    (r"\b(?:429|5\d\d)\b|retry limit|high demand|capacity|connect|network|timed out", Kind.OUTAGE, ""),
+)
 _GONE = re.compile(r"no rollout found|no (?:saved )?(?:session|thread)|thread/resume|not found", re.I)
 _SANDBOX_OPTION = re.compile(r"-s|--sandbox|--dangerously-bypass-a")
 
@@ -45,7 +50,8 @@ class Codex(EventAdapter):
         elif kind == "turn.completed":
             self.finished = True
             usage = event["usage"]
-            self.tokens += usage["input_tokens"] + usage["output_tokens"]
+            # Its count runs on across a resume.
+            self.tokens = max(usage["input_tokens"] + usage["output_tokens"] - self.request.tokens_counted, 0)
         elif kind == "turn.failed":
             self._failure = str(event["error"]["message"])
             self.finished = True
@@ -56,22 +62,23 @@ class Codex(EventAdapter):
         self.worked = True
         if item["type"] == "file_change":
             self.edited = True
+        if item["type"] == "agent_message":
+            self.last_message = str(item["text"])
         activity = item.get("command") or item.get("text") or item["type"]
         self.activity = brief(str(activity), 200)
 
     def outcome(self, code: int | None, now: datetime) -> Outcome:
         if not self.finished:
-            failed_to_resume = self.request.conversation and not self.started
+            failed_to_resume = self.request.conversation and self.owes_first_event
             if failed_to_resume and _GONE.search(self.last_words()):
                 return Outcome(Kind.GONE)
-            return self.without_result("codex", code)
+            return self.without_result(code)
+        if not self._failure:
+            return self.ended()
         if outcome := self.limit_in(self._failure, now):
             return outcome
-        text = brief(self._failure, 200)
-        if _LOGGED_OUT.search(text):
-            return Outcome(Kind.BLOCKED, f"{text}; run `codex login`")
-        if _NO_CREDIT.search(text):
-            return Outcome(Kind.BLOCKED, f"{text}; add credit to the account")
-        if _TROUBLE.search(text):
-            return Outcome(Kind.TROUBLE, text)
-        return Outcome(Kind.ENDED, text)
+        said = brief(self._failure, 200)
+        for pattern, kind, fix in _FAILURES:
+            if re.search(pattern, said, re.I):
+                return Outcome(kind, said, fix)
+        return Outcome(Kind.ERROR, said)

@@ -26,10 +26,10 @@ class Command(Adapter):
     def outcome(self, code: int | None, now: datetime) -> Outcome:
         # Only a failing run can report a limit: a working agent may print anything.
         if not code:
-            return Outcome(Kind.ENDED)
+            return Outcome(Kind.ENDED, self.last_words())
         last_output = "\n".join(self._last_lines)
         if outcome := self.limit_in(last_output, now):
             return outcome
         if code in CANNOT_START:
-            return Outcome(Kind.BLOCKED, f"the agent cannot start: {self.last_words()}; correct --agent-cmd")
-        return Outcome(Kind.ENDED, f"the agent exited {code}:\n{self.last_words()}")
+            return Outcome(Kind.BLOCKED, self.last_words(), "the agent cannot start; correct --agent-cmd")
+        return Outcome(Kind.ERROR, f"exit {code} {self.last_words()}".strip())

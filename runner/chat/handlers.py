@@ -61,11 +61,11 @@ def on_stop(entry_id: str, payload: Payload) -> str:
     decision = _decision(target)
     if isinstance(decision, Stop):
         return ""
-    lines = transact(target, lambda transaction: _hold(transaction, decision, payload.get("session_crons")))
+    lines = transact(target, lambda transaction: _hold(transaction, decision, payload))
     return _block("\n".join(lines)) if lines else ""
 
 
-def _hold(transaction: Transaction, decision: Decision, crons: list[Payload] | None) -> list[str]:
+def _hold(transaction: Transaction, decision: Decision, payload: Payload) -> list[str]:
     """What the chat must still do before it may stop."""
     state = transaction.read_plan()
     progress = _progress(state, decision)
@@ -74,13 +74,15 @@ def _hold(transaction: Transaction, decision: Decision, crons: list[Payload] | N
         return []
 
     entry_id = transaction.entry_id
+    crons = payload.get("session_crons")
     if crons is not None and not any(f"--session {entry_id} " in str(cron.get("prompt")) for cron in crons):
         armed = state.entry.get("armed") or {}
         state.entry["armed"] = {chat: held for chat, held in armed.items() if chat != state.caller.chat}
     answer = WithWakeUps()
     answer.set_wake_ups(entry_id, rearm(transaction, Rearm()))
     lines = wake_up_lines(answer)
-    if isinstance(decision, Work):
+    # The client gives the chat another turn when a background task ends.
+    if isinstance(decision, Work) and not payload.get("background_tasks"):
         lines.append(f"The plan has work left. Run `progress next --session {entry_id}` and follow its answer.")
 
     record = transaction.state.record

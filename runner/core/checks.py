@@ -15,16 +15,19 @@ EXEMPT = "none"
 
 class Verdict(NamedTuple):
     command: str
-    code: int | None  # None: it ran out of time
+    code: int | None  # None: it ran out of time, or printed without end
     output: str = ""
     seconds: float = 0
-    could_not_start: bool = False
+    obstacle: str = ""  # a fault of the machine that has kept it from passing, with its fix
+
+    @property
+    def ending(self) -> str:
+        if self.code is None:
+            return f"timed out after {span(self.seconds)}"
+        return f"exited {self.code}"
 
     def __str__(self) -> str:
-        if self.code is None:
-            summary = f"`{self.command}` timed out after {span(self.seconds)}"
-        else:
-            summary = f"`{self.command}` exited {self.code}"
+        summary = f"`{self.command}` {self.ending}"
         if self.output:
             return f"{summary}:\n{self.output}"
         return summary

@@ -92,8 +92,13 @@ def exhausted_until(window: Window, account: Account, reserve: float, since: dat
     return max(resets, default=None)
 
 
+def model_family(kind: str) -> str:
+    """Such as "opus", for a limit on one model."""
+    return kind.partition("seven_day_")[2]
+
+
 def _holds(kind: str, limit: Limit, account: Account, reserve: float) -> bool:
-    family = kind.partition("seven_day_")[2]  # such as "opus", for a limit on one model
+    family = model_family(kind)
     if family and not _uses(account.model, family, limit):
         return False
     is_paid_for = account.overage and not limit.refused

@@ -52,9 +52,10 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     reports: tuple[Report, ...] = ()
     marked: Status | None = None  # what the agent made its own phase's mark say
     ending: Kind | None = None
-    detail: str = ""
+    said: str = ""  # its last words, or the client's
+    fix: str = ""  # what the owner must do, if it was blocked
     denied: str = ""
-    edited: bool = False
+    needs_permission: bool = False  # it could do nothing, for a denial that --allow lifts
     git_problem: str = ""
     subject: str = ""
     commit_tried: bool = False
@@ -68,6 +69,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
 class Conversation(Struct, frozen=True):
     agent: str
     id: str
+    tokens: int = 0  # that have been counted for it
 
 
 class Fate(StrEnum):
@@ -89,6 +91,7 @@ class PhaseState(Struct, frozen=True, omit_defaults=True, gc=False):
     worker: str = ""  # who has claimed it
     given_as: str = ""  # its id when it was handed to that worker
     failed_attempts: int = 0
+    cut_short: int = 0  # endings in a row that cost no attempt
     setback: str = ""  # why the last attempt did not finish it
     notes: str = ""  # for a shape of plan that has no place for them
     checked: bool = False  # it has passed its checks
@@ -137,6 +140,7 @@ class Record(Struct, omit_defaults=True):
     headway: Headway = Headway()
     branch: str | None = None  # the one that it works on; empty for a detached HEAD
     must_mend_git: str = ""  # the phase whose agent has left git in a wrong state
+    login_has_worked: bool = False
     commits_stopped: bool = False
     own_changes: tuple[str, ...] = ()  # from version 1: the files that its agents have left uncommitted
 
@@ -156,3 +160,4 @@ class Backoff(Struct, frozen=True):
     retry_at: str
     # The sum of the waits, and not the wall clock: a laptop that slept has not been trying.
     waited_seconds: float
+    kind: Kind | None = None  # of the ending that it is for

@@ -30,6 +30,18 @@ def brief(text: str, limit: int) -> str:
     return line[: limit - 1] + "…"
 
 
+def with_quote(ours: str, quote: str) -> str:
+    """An agent's or a check's words may hold secrets, so they get a line of their own."""
+    if not quote:
+        return ours
+    return f"{ours}\n({quote})"
+
+
+def without_quote(text: str) -> str:
+    """What may leave the machine."""
+    return text.partition("\n")[0]
+
+
 def count(number: int, noun: str) -> str:
     if number == 1:
         return f"{number} {noun}"

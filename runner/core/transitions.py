@@ -135,15 +135,12 @@ PAUSES = {
         "agents have added more phases than they may; read {}, and go on to have them done",
         needs_resume=True,
     ),
-    PauseReason.CIRCLES: PauseRule(
-        "{} attempts in a row have brought the plan no further; see `progress log`. "
-        "If the agent reverts the plan with git, use --commit"
-    ),
+    PauseReason.CIRCLES: PauseRule("{} attempts in a row have brought the plan no further; see `progress log`"),
     PauseReason.GIT: PauseRule("{}", needs_resume=True),
-    PauseReason.CHECK: PauseRule("the check cannot start: {}"),
+    PauseReason.CHECK: PauseRule("{}"),
     PauseReason.AGENT: PauseRule("{}"),
-    PauseReason.DENIED: PauseRule("the agent was denied {}; permit it with `progress run --allow CMD`"),
-    PauseReason.TROUBLE: PauseRule("no request got through for {}"),
+    PauseReason.DENIED: PauseRule("the agent was denied a command; permit it with `progress run --allow CMD`"),
+    PauseReason.TROUBLE: PauseRule("{}"),
     PauseReason.ERROR: PauseRule("{}"),
     PauseReason.DYING: PauseRule("the run died {}"),
 }

@@ -151,7 +151,7 @@ def stop_cause(answer: StopAnswer, flags: str = "") -> str:
     if answer.reason == "deadline":
         return "no more can be done before the --until deadline."
     if answer.detail:
-        return f"the plan is paused ({answer.detail})."
+        return f"the plan is paused: {' '.join(answer.detail.splitlines())}."
     return "the plan is paused."
 
 

@@ -12,7 +12,7 @@ from progressfile.runner.core.instants import span
 from progressfile.runner.core.text import printable
 from progressfile.runner.operations.answers import PhaseInfo
 from progressfile.runner.report.log import describe
-from progressfile.runner.report.summary import CommitInfo, Summary
+from progressfile.runner.report.summary import CommitInfo, FailedPhase, Summary
 from progressfile.runner.report.timeline import Stretch
 
 _ROWS = 200
@@ -45,6 +45,10 @@ def _section(title: str, items: Iterable[str], style: str = "") -> str:
 
 def _phase(phase: PhaseInfo) -> str:
     return f"<b>{_text(phase.id)}</b> {_text(phase.title)} <small>{_text(phase.notes)}</small>"
+
+
+def _failure(phase: FailedPhase) -> str:
+    return f"<b>{_text(phase.id)}</b> {_text(phase.title)} <small>{_text(phase.reason)}</small>"
 
 
 def _commit(commit: CommitInfo) -> str:
@@ -135,11 +139,12 @@ def summary_page(summary: Summary, markdown: str) -> str:
         f'<h1>{task}</h1><p class="figures">{tiles}</p>',
         _section("Needs you", map(_text, summary.needs_you), "alert"),
         _timeline(summary),
-        _section("Failed", map(_phase, summary.failed)),
+        _section("Failed", map(_failure, summary.failed)),
         _section("Set aside", map(_text, summary.set_aside_lines())),
         _section("Left as it is", map(_text, summary.left_lines())),
         _section("Done", map(_phase, summary.done)),
         _section("Skipped", map(_phase, summary.skipped)),
+        _section("Another model", map(_text, summary.fallbacks)),
         _section("Commits", map(_commit, summary.commits)),
         _section("Merge it with", [f"<code>{_text(summary.merge)}</code>"] if summary.merge else []),
         f'<section><h2>The plan</h2><div class="plan">{_plan(markdown)}</div></section>',

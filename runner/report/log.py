@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from progressfile.runner.core.endings import ENDINGS
 from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.text import brief
 from progressfile.runner.registry.journal import Line
@@ -15,6 +16,8 @@ _WORDING = {
     "started": "phase {phase} started: {title}",
     "attempt": "phase {phase}, attempt {number}{resumed}: {title}",
     "attempt_ended": "phase {phase}: agent {outcome}{because}",
+    "denied": "phase {phase}: agent was denied {text}",
+    "fell_back": "phase {phase}: the client fell back from {model} to {text}",
     "done": "phase {phase} done: {title}",
     "failed": "phase {phase} failed{because}",
     "check_failed": "phase {phase} refused by its check{because}",
@@ -38,15 +41,7 @@ _WORDING = {
     "restarted": "run found dead; starting it again",
     "notify_failed": "notification failed{because}",
 }
-_OUTCOMES = {
-    "ended": "ended its turn",
-    "timeout": "ended by us",
-    "limit": "met a usage limit",
-    "overage": "ended by us",
-    "trouble": "could not get through",
-    "blocked": "cannot go on",
-    "gone": "lost its conversation; starting afresh",
-}
+_OUTCOMES = {kind.value: rule.words for kind, rule in ENDINGS.items()}
 
 
 def describe(line: Line) -> str:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from progressfile.parsers.plan.model import Status
+from progressfile.parsers.plan.model import Phase, Status
 from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.instants import clock_time, iso, span
 from progressfile.runner.core.state import State
@@ -27,12 +28,20 @@ class CommitInfo(Struct):
     subject: str
 
 
+class FailedPhase(PhaseInfo):
+    setback: str  # why its last attempt did not finish it
+
+    @property
+    def reason(self) -> str:
+        return "; ".join(filter(None, [self.notes[-300:], self.setback])) or "no reason given"
+
+
 class Summary(NamedTuple):
     standing: Standing
     night: list[Dated]
     stretches: list[Stretch]
     done: list[PhaseInfo]
-    failed: list[PhaseInfo]
+    failed: list[FailedPhase]
     skipped: list[PhaseInfo]
     needs_you: list[str]
     set_aside: list[SetAsideWork]
@@ -50,6 +59,11 @@ class Summary(NamedTuple):
     @property
     def commits(self) -> list[CommitInfo]:
         return [CommitInfo(line["commit"], line.get("text", "")) for _, line in self.night if "commit" in line]
+
+    @property
+    def fallbacks(self) -> list[str]:
+        lines = [line for _, line in self.night if line["event"] == "fell_back"]
+        return [f"{line['phase']}: {line['text']} in place of {line.get('model')}" for line in lines]
 
     def set_aside_lines(self) -> list[str]:
         return [f"{work.id}: {', '.join(work.files)} — put back with `{work.command}`" for work in self.set_aside]
@@ -72,6 +86,7 @@ class Summary(NamedTuple):
             "working_seconds": round(self.seconds(waiting=False)),
             "waiting_seconds": round(self.seconds(waiting=True)),
             "tokens": self.tokens,
+            "fallbacks": self.fallbacks,
             "commits": self.commits,
             "set_aside": self.set_aside,
             "left": self.left,
@@ -95,11 +110,15 @@ def build_summary(transaction: Transaction, since: datetime | None = None) -> Su
     state = transaction.state
     return summary._replace(
         done=_done_in(night, state),
-        failed=[describe_phase(state, phase) for phase in state.having(Status.FAILED)],
+        failed=[_describe_failure(state, phase) for phase in state.having(Status.FAILED)],
         skipped=[describe_phase(state, phase) for phase in state.having(Status.SKIPPED)],
         needs_you=_entry_needs(here) + _plan_needs(state, night) + harm_in(night, state, transaction.path),
         set_aside=set_aside_in(night, state),
     )
+
+
+def _describe_failure(state: State, phase: Phase) -> FailedPhase:
+    return FailedPhase(**asdict(describe_phase(state, phase)), setback=state.of_phase(phase).setback)
 
 
 def _merge_command(entry: Entry) -> str:
@@ -162,8 +181,9 @@ def summary_text(summary: Summary, now: datetime, *, advice: bool = True) -> str
         heading += f" ({clock_time(night[0][0], now)} to {clock_time(night[-1][0], now)})"
     lines = [heading]
     lines += _section("Done", [f"{phase.id}: {phase.title}" for phase in summary.done])
-    lines += _section("Failed", [_failure(phase) for phase in summary.failed])
+    lines += _section("Failed", [f"{one.id}: {one.title} — {one.reason}" for one in summary.failed], limit=1200)
     lines += _section("Skipped", [f"{phase.id}: {phase.title}" for phase in summary.skipped])
+    lines += _section("Another model", summary.fallbacks)
     lines += _section("Commits", [f"{commit.commit} {commit.subject}" for commit in summary.commits])
     lines += _section("Set aside", summary.set_aside_lines(), limit=10**9)
     lines += _section("Left as it is", summary.left_lines(), limit=10**9)
@@ -176,10 +196,6 @@ def summary_text(summary: Summary, now: datetime, *, advice: bool = True) -> str
     if summary.merge and advice:
         lines.append(f"Merge it with: {summary.merge}")
     return "\n".join(lines)
-
-
-def _failure(phase: PhaseInfo) -> str:
-    return f"{phase.id}: {phase.title} — {phase.notes[-300:] or 'no reason given'}"
 
 
 def _section(name: str, items: list[str], limit: int = 500) -> list[str]:

@@ -54,7 +54,7 @@ def _result(event: Line) -> str:
     """What the event says about how the latest work on its phase ended, if anything."""
     if event["event"] in ("done", "failed"):
         return str(event["event"])
-    if event.get("outcome") in ("ended", "timeout"):
+    if event.get("outcome") in ("ended", "timeout", "error"):
         return "retry"
     return ""
 

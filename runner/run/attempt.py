@@ -10,7 +10,6 @@ from contextlib import closing, suppress
 from typing import IO
 
 from progressfile.runner.core.endings import Kind, Outcome
-from progressfile.runner.core.instants import span
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.registry import inbox
 from progressfile.runner.run.launch import Launch
@@ -21,6 +20,7 @@ from progressfile.runner.system.processes import child
 LINE_BYTES = 4 * 1024 * 1024  # a longer line is logged, and read in pieces
 AFTER_RESULT = 5.0  # seconds that a client may linger after its last event
 AFTER_REPORT = 30.0  # seconds that an agent may stay silent after `progress done`
+FIRST_EVENT = 120.0  # seconds in which a client must have begun
 _POLL_SECONDS = 0.2
 
 Watcher = Callable[[int], bool]  # called with the pid while the agent works; False ends the attempt
@@ -64,7 +64,7 @@ def supervise(launch: Launch, settings: Settings, clock: Clock, watch: Watcher) 
                 cut_short = _wait(process, reader, launch, settings.timeout, watch)
                 code = process.poll()
         except OSError as error:
-            return Outcome(Kind.BLOCKED, f"the agent cannot start: {error}")
+            return Outcome(Kind.BLOCKED, fix=f"the agent cannot start: {error}")
     reader.join(5)
     return adapter.abort or cut_short or adapter.outcome(code, clock.now())
 
@@ -73,19 +73,24 @@ def _wait(
     process: subprocess.Popen[bytes], reader: _Reader, launch: Launch, timeout: float, watch: Watcher
 ) -> Outcome | None:
     """Returns an outcome only if we cut the agent short."""
-    deadline = time.monotonic() + timeout  # monotonic: the hours that a laptop sleeps are not the agent's
+    began = time.monotonic()  # monotonic: the hours that a laptop sleeps are not the agent's
     while watch(process.pid):
         with suppress(subprocess.TimeoutExpired):
             process.wait(_POLL_SECONDS)
             return None
         if launch.adapter.abort or _only_lingers(launch, time.monotonic() - reader.last_heard):
             return None
-        if time.monotonic() > deadline:
-            return Outcome(Kind.TIMEOUT, f"the agent timed out after {span(timeout)}")
+        seconds = time.monotonic() - began
+        if seconds > FIRST_EVENT and launch.adapter.owes_first_event:
+            return Outcome(Kind.SILENT, launch.adapter.last_words())
+        if seconds > timeout:
+            return Outcome(Kind.TIMEOUT, launch.adapter.activity)
     return Outcome(Kind.INTERRUPTED)
 
 
 def _only_lingers(launch: Launch, silent_seconds: float) -> bool:
-    if launch.adapter.finished and silent_seconds > AFTER_RESULT:
-        return True
+    adapter = launch.adapter
+    if adapter.finished and silent_seconds > AFTER_RESULT:
+        # The client gives the agent another turn when a background task ends.
+        return not adapter.has_background_tasks or inbox.has_ended(launch.inbox)
     return silent_seconds > AFTER_REPORT and inbox.ended_seconds_ago(launch.inbox) > AFTER_REPORT

@@ -74,6 +74,7 @@ def prepare_launch(transaction: Transaction, identity: str, tree: Tree) -> Launc
         plan=transaction.path,
         inbox=Path(attempt.inbox),
         conversation=conversation,
+        tokens_counted=phase_state.conversation.tokens if phase_state.conversation else 0,
         checks=state.checks(phase),
         allow=settings.allow,
         extra=settings.extra,

@@ -6,11 +6,14 @@ from functools import partial
 from pathlib import Path
 from signal import SIGINT
 
+from msgspec.structs import replace
+
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core import events
 from progressfile.runner.core.effects import Effect, Stop, Work
 from progressfile.runner.core.record import ADOPTED
 from progressfile.runner.core.state import State
+from progressfile.runner.core.text import without_quote
 from progressfile.runner.core.transitions import PauseReason
 from progressfile.runner.operations.advance import advance
 from progressfile.runner.operations.answers import StopAnswer, describe_stop
@@ -65,10 +68,11 @@ class Run:
 
     def _stop(self, state: State, stop: Stop) -> StopAnswer:
         answer = describe_stop(state, stop)
+        notice = stop_reason(replace(answer, detail=without_quote(answer.detail or "")))
         if stop.notify and stop.reason == "all_done":
-            self._performer.notify("done", f"is finished: {stop_reason(answer)}")
+            self._performer.notify("done", f"is finished: {notice}")
         elif stop.notify:
-            self._performer.notify("stopped", f"stopped and needs you: {stop_reason(answer)}")
+            self._performer.notify("stopped", f"stopped and needs you: {notice}")
         return answer
 
     def _take_over(self) -> None:
@@ -111,7 +115,7 @@ class Run:
     def _after_error(self, error: UserError) -> None:
         with suppress(UserError):
             self.access.apply_once(events.Pause(PauseReason.ERROR, str(error)))
-        self._performer.notify("stopped", f"stopped and needs you: {error}")
+        self._performer.notify("stopped", f"stopped and needs you: {without_quote(str(error))}")
 
 
 def _advance(tree: Tree, event: events.Event | None, transaction: Transaction) -> tuple[State, Effect | Launch]:

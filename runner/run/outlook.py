@@ -18,6 +18,7 @@ from progressfile.runner.run.place import Place, watching_imports
 from progressfile.runner.run.preflight import unapproved_checks
 from progressfile.runner.run.service import is_installed
 from progressfile.runner.system.check_runner import phase_variables, run_check
+from progressfile.runner.system.platform import CANNOT_START
 from progressfile.runner.workspace.listing import LARGEST_FILE
 
 
@@ -89,7 +90,7 @@ def _checks(state: State, place: Place) -> str:
     with watching_imports(place) as variables:
         variables |= phase_variables(place.tree.plan, unfinished[0].id, unfinished[0].title)
         verdict = run_check(commands[0], place.tree.root, variables, state.settings.timeout)
-    if verdict.could_not_start and approval.every:
+    if verdict.code in CANNOT_START and approval.every:
         raise UserError(f"the check cannot start; correct it, or give --verify another: {verdict}")
     text = f"`{commands[0]}`"
     if approval.at_end:

@@ -22,6 +22,7 @@ from progressfile.runner.run.state_access import StateAccess
 from progressfile.runner.system.check_runner import run_checks
 from progressfile.runner.system.clock import Clock
 from progressfile.runner.system.processes import Interrupted, started_at
+from progressfile.runner.system.space import lack_of_space
 from progressfile.runner.workspace import landing
 from progressfile.runner.workspace.change_file import prune_changes
 from progressfile.runner.workspace.tree import Tree
@@ -71,17 +72,26 @@ class Performer:
     def _agent_ended(self, launch: Launch, outcome: Outcome) -> None:
         """This is saved before the plan is read, since the agent may have broken the plan."""
         git_problem = ""
+        result = launch.adapter.result(self._unless_disk_is_full(launch, outcome))
 
         def record(transaction: Transaction) -> None:
             transaction.apply(_news_of(launch))
-            transaction.apply(events.AgentEnded(launch.phase, launch.adapter.result(outcome)))
+            transaction.apply(events.AgentEnded(launch.phase, result))
             transaction.apply(events.TreeRead(launch.phase, git_problem))
             self._access.keep_settings(transaction.state.given)
 
         try:
             git_problem = self._tree.left_wrong(self._tree.end(), launch.branch)
+            if self._tree.last_attempt_changed_files:
+                result = result._replace(edited=True)
         finally:
             self._access.transact(record)
+
+    def _unless_disk_is_full(self, launch: Launch, outcome: Outcome) -> Outcome:
+        """On a full disk an agent can neither work nor report."""
+        if not inbox.has_ended(launch.inbox) and (fix := lack_of_space(self._tree.root)):
+            return Outcome(Kind.BLOCKED, outcome.said, fix)
+        return outcome
 
     def _watcher(self, launch: Launch) -> Callable[[int], bool]:
         """Saves what a run after a crash or a reboot would need, as soon as it is known."""

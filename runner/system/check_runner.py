@@ -1,13 +1,9 @@
 """Running a phase's checks."""
 
 import os
-import subprocess
-import tempfile
-import time
+import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 from progressfile.parsers.plan.fields import one_line
 from progressfile.runner.agents.access import PHASE_VARIABLE, PLAN_VARIABLE, TITLE_VARIABLE
@@ -15,11 +11,13 @@ from progressfile.runner.core.checks import Verdict
 from progressfile.runner.core.effects import RunChecks
 from progressfile.runner.core.events import Checked
 from progressfile.runner.core.settings import Settings
-from progressfile.runner.core.text import printable
 from progressfile.runner.system.platform import CANNOT_START
-from progressfile.runner.system.processes import child
+from progressfile.runner.system.programs import Ran, run_program
+from progressfile.runner.system.space import lack_of_space
 
-_TAIL_BYTES = 2000
+_CANNOT_START = "the check cannot start; correct it, or install what it needs"
+# The shell's complaint, as in `sh: ./check.sh: Permission denied`. The agent can mend a file of the project.
+_PROJECTS_SCRIPT = re.compile(r": (?![/~])[^\s:]*/[^\s:]+: [^\n]*\Z")
 
 
 def phase_variables(plan: Path, phase_id: str, title: str) -> dict[str, str]:
@@ -52,21 +50,16 @@ def run_check(
     tag: str = "",
     meanwhile: Callable[[], None] = lambda: None,
 ) -> Verdict:
-    began = time.monotonic()
-    with tempfile.TemporaryFile() as output:
-        try:
-            with child(command, directory, {**os.environ, **variables}, subprocess.DEVNULL, output, tag) as process:
-                while process.poll() is None and time.monotonic() - began < timeout:
-                    meanwhile()
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(0.2)
-                code = process.poll()
-        except (OSError, ValueError) as error:
-            return Verdict(command, CANNOT_START[0], str(error), could_not_start=True)
-        return Verdict(command, code, tail_of(output), time.monotonic() - began, could_not_start=code in CANNOT_START)
+    try:
+        ran = run_program(command, directory, {**os.environ, **variables}, timeout, tag, meanwhile)
+    except (OSError, ValueError) as error:
+        return Verdict(command, CANNOT_START[0], str(error), obstacle=_CANNOT_START)
+    return Verdict(command, *ran, obstacle=_obstacle(ran, directory))
 
 
-def tail_of(output: IO[bytes]) -> str:
-    size = output.seek(0, os.SEEK_END)
-    output.seek(max(size - _TAIL_BYTES, 0))
-    return printable(output.read().decode(errors="replace")).strip()
+def _obstacle(ran: Ran, directory: Path) -> str:
+    if ran.code == 0:
+        return ""
+    if ran.code in CANNOT_START and not _PROJECTS_SCRIPT.search(ran.output):
+        return _CANNOT_START
+    return lack_of_space(directory)

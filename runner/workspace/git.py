@@ -9,9 +9,8 @@ from pathlib import Path
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core.text import brief
-from progressfile.runner.system.check_runner import tail_of
 from progressfile.runner.system.platform import own_session
-from progressfile.runner.system.processes import child
+from progressfile.runner.system.programs import run_program
 
 # Inside a git hook, these would point us at another repository.
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
@@ -48,16 +47,13 @@ def git_text(cwd: Path, *args: str, env: Mapping[str, str] | None = None, allowe
 
 def git_with_programs(cwd: Path, *args: str, env: Mapping[str, str], timeout: float, tag: str = "") -> str | None:
     """For a command that runs the user's hooks or signer. Returns its last words if it fails, else None."""
-    with tempfile.TemporaryFile() as output:
-        try:
-            with child(["git", *args], cwd, _environment(env), subprocess.DEVNULL, output, tag) as process:
-                code = process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            return f"git gave no answer in {timeout:g} s\n{tail_of(output)}"
-        if not code:
-            return None
-        _raise_if_disk_is_full(tail_of(output))
-        return tail_of(output)
+    ran = run_program(["git", *args], cwd, _environment(env), timeout, tag)
+    if ran.code == 0:
+        return None
+    if ran.code is None:
+        return f"git gave no answer in {timeout:g} s\n{ran.output}"
+    _raise_if_disk_is_full(ran.output)
+    return ran.output
 
 
 def _raise_if_disk_is_full(message: str) -> None:

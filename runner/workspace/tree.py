@@ -53,6 +53,7 @@ class Tree:
         self._snapshots = Snapshots(plan_folder(plan) / "snapshots", self.root, self.repository, self._ours)
         self._open_attempt = open_attempt_path(plan)
         self._begun: tuple[_Start, Snapshot] | None = None
+        self.last_attempt_changed_files = False
         self._agents_paths: set[str] = set()  # those that this run's agents have changed
         # The owner's work that an agent has discarded. A later agent may bring it back with `git stash pop`.
         self._taken_from_owner: dict[str, Version | None] = {}
@@ -97,6 +98,7 @@ class Tree:
 
     def begin(self, name: str, attempt_id: str, branch: str | None) -> None:
         """Note how the tree is before an agent starts."""
+        self.last_attempt_changed_files = False
         if not self.has_git:
             return
         if self.repository and (plan := path_in(self.repository.top, self.plan)):
@@ -171,7 +173,9 @@ class Tree:
     def _add_attempt(self, change: Change, start: _Start, before: Snapshot, died_at: float | None) -> None:
         owners = set(before.unsaved) - self._agents_paths - change.edits.keys()
         after = self._snapshots.take()
+        edits_before = dict(change.edits)
         add_attempt(change, self._snapshots, before, after, died_at)
+        self.last_attempt_changed_files = change.edits != edits_before
         self._agents_paths.update(change.edits.keys() - owners)
         repository = self.repository
         if not repository:

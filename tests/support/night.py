@@ -14,6 +14,12 @@ AGENT = f"{sys.executable} -S {Path(__file__).with_name('scripted_agent.py')}"
 DONE = ["sh", "progress done"]
 # What `progress done` leaves behind, without the cost of starting it.
 QUICK_DONE = ["sh", """echo '{"say": "done"}' >> "$PROGRESS_REPORTS/reports.jsonl" """]
+NOTIFY = ["--notify", 'echo "$PROGRESS_EVENT $(cat)" >> ../notices']
+
+
+def events(*objects):
+    """A step that prints these as a client would."""
+    return ["print", "\n".join(map(json.dumps, objects))]
 
 
 def limit(epoch):
@@ -51,6 +57,10 @@ class Night:
     @property
     def calls(self):
         return [json.loads(line) for line in lines_of(self.desk.root / "calls.jsonl") if line.endswith("}")]
+
+    @property
+    def notices(self):
+        return lines_of(self.desk.root / "notices")
 
     def after(self, **span):
         from datetime import timedelta

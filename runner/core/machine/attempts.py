@@ -4,7 +4,15 @@ from msgspec.structs import replace
 
 from progressfile.parsers.plan.ids import lookup
 from progressfile.parsers.plan.model import ENDED, Status
-from progressfile.runner.core.endings import COSTS_AN_ATTEMPT, ENDS_THE_CONVERSATION, Kind
+from progressfile.runner.core.endings import (
+    ENDINGS,
+    MOST_CUT_SHORT,
+    AgentResult,
+    Counts,
+    Kind,
+    classify,
+    costs_an_attempt,
+)
 from progressfile.runner.core.events import (
     AgentEnded,
     AgentHeard,
@@ -69,7 +77,9 @@ def on_agent_heard(draft: Draft, event: AgentHeard) -> None:
         return
     if event.pid:
         draft.update_attempt(event.phase, pid=event.pid, started=event.started)
-    if event.conversation and draft.state.of(event.phase).worker:
+    known = draft.state.of(event.phase).conversation
+    is_new = event.conversation not in ("", known.id if known else "")
+    if is_new and draft.state.of(event.phase).worker:
         draft.update(event.phase, conversation=Conversation(attempt.agent, event.conversation))
 
     # The notes go into the plan only after the attempt: a write now could break the agent's `git stash pop`.
@@ -84,20 +94,61 @@ def on_agent_ended(draft: Draft, event: AgentEnded) -> None:
     """This needs no plan, so other runs learn of a limit even if the agent has broken the plan."""
     state = draft.state
     result = event.result
-    outcome = result.outcome
+    attempt = state.of(event.phase).attempt
+    assert attempt
     if result.account and state.given.agent_cmd:  # only its words say whose quota such an agent spends
         state.given = replace(state.given, agent=result.account)
+    if result.worked:
+        state.record.login_has_worked = True
+    kind = classify(result, reported=bool(attempt.reports), login_has_worked=state.record.login_has_worked)
+    outcome = result.outcome._replace(kind=kind)
     learn_limits(draft, result)
-    if outcome.kind in ENDS_THE_CONVERSATION:
-        draft.update(event.phase, conversation=None)
-    denied = "; ".join(dict.fromkeys(result.denied[:3]))
+    _keep_or_end_conversation(draft, event.phase, kind, result.tokens)
     draft.update_attempt(
-        event.phase, stage=Stage.ENDED, ending=outcome.kind, detail=outcome.detail, denied=denied, edited=result.edited
+        event.phase,
+        stage=Stage.ENDED,
+        ending=kind,
+        said=outcome.said,
+        fix=outcome.fix,
+        denied="; ".join(list(dict.fromkeys(result.denied))[:3]),
+        needs_permission=result.allowing_would_help and not result.edited,
     )
+    _log_ending(draft, event.phase, result._replace(outcome=outcome))
+    back_off(draft, outcome, worked=bool(result.worked))
+    _count_cut_short(draft, event.phase, kind)
+
+
+def _keep_or_end_conversation(draft: Draft, identity: str, kind: Kind, tokens: int) -> None:
+    conversation = draft.state.of(identity).conversation
+    if conversation and ENDINGS[kind].resumes:
+        draft.update(identity, conversation=replace(conversation, tokens=conversation.tokens + tokens))
+    else:
+        draft.update(identity, conversation=None)
+
+
+def _log_ending(draft: Draft, identity: str, result: AgentResult) -> None:
+    state = draft.state
+    attempt = state.of(identity).attempt
+    assert attempt
+    if result.fell_back_to:
+        draft.log("fell_back", identity, model=result.model, text=result.fell_back_to)
+    if attempt.denied:
+        draft.log("denied", identity, text=attempt.denied)
     quota = current(state.window, state.account.agent, draft.now)
     used = quota.used if quota else None
-    draft.log("attempt_ended", event.phase, outcome=outcome.kind, text=outcome.detail, tokens=result.tokens, used=used)
-    back_off(draft, result)
+    has_had_its_say = result.outcome.kind is Kind.ENDED and _claim_of(attempt) is not None
+    text = "" if has_had_its_say else result.outcome.said or result.outcome.fix
+    draft.log("attempt_ended", identity, outcome=result.outcome.kind, text=text, tokens=result.tokens, used=used)
+
+
+def _count_cut_short(draft: Draft, identity: str, kind: Kind) -> None:
+    """The bound on all that costs no attempt, however the kinds take turns."""
+    cut_short = 0 if costs_an_attempt(kind) else draft.state.of(identity).cut_short + 1
+    if cut_short >= MOST_CUT_SHORT:
+        phase_id, _ = draft.state.seen_as(identity)
+        draft.pause(PauseReason.TROUBLE, f"phase {phase_id} was cut short {cut_short} times; see `progress log`")
+        cut_short = 0
+    draft.update(identity, cut_short=cut_short)
 
 
 def on_tree_read(draft: Draft, event: TreeRead) -> None:
@@ -126,7 +177,8 @@ def on_attempt_read(draft: Draft, event: AttemptRead) -> None:
         return
     if claim is Status.FAILED:
         draft.fail(identity)
-    elif is_still_its_phase and attempt.ending in COSTS_AN_ATTEMPT:
+        draft.update(identity, setback=f"It was denied {attempt.denied}" if attempt.denied else "")
+    elif is_still_its_phase and costs_an_attempt(attempt.ending):
         _left_unfinished(draft, identity, attempt)
     close_attempt(draft, identity, attempt)
 
@@ -137,7 +189,7 @@ def _give_back_to_mend_git(draft: Draft, identity: str, attempt: Attempt) -> Non
     draft.log("git_astray", identity, text=attempt.git_problem)
     draft.move(identity, Move.REFUSE)
     failed_attempts = state.of(identity).failed_attempts
-    if attempt.ending in COSTS_AN_ATTEMPT:
+    if costs_an_attempt(attempt.ending):
         failed_attempts += 1
     if failed_attempts < state.given.attempts:
         state.record.must_mend_git = identity
@@ -174,31 +226,33 @@ def _claim_of(attempt: Attempt) -> Status | None:
 
 
 def _left_unfinished(draft: Draft, identity: str, attempt: Attempt) -> None:
-    if attempt.denied and not attempt.reports and not attempt.edited:
-        draft.pause(PauseReason.DENIED, attempt.denied)
+    assert attempt.ending
+    if attempt.needs_permission and not attempt.reports:
+        draft.pause(PauseReason.DENIED, quote=attempt.denied)
         return
-    reason = attempt.detail or "the agent ended its turn without `progress done`"
+    cause = f"the agent {ENDINGS[attempt.ending].words} without `progress done`"
+    setback = cause
+    if attempt.said:
+        setback += f". Its last words: {attempt.said}"
     if attempt.denied:
-        reason = f"it was denied {attempt.denied}, and {reason}"
-    draft.set_back(identity, reason, costs_attempt=True)
+        setback += f"\nIt was denied {attempt.denied}"
+    draft.set_back(identity, setback, cause, costs_attempt=True)
 
 
 def refusal_costs_attempt(attempt: Attempt | None) -> bool:
     if not attempt or not attempt.ending:
         return True
     # An agent that said "done" before the run crashed has had its go.
-    return attempt.ending in COSTS_AN_ATTEMPT or attempt.ending is Kind.CRASHED
+    return costs_an_attempt(attempt.ending) or attempt.ending is Kind.CRASHED
 
 
 def close_attempt(draft: Draft, identity: str, attempt: Attempt) -> None:
     """Every attempt ends here, after its phase has got its status."""
     state = draft.state
     draft.update(identity, attempt=None)
-    if attempt.ending is Kind.BLOCKED and not state.all_done():
-        draft.pause(PauseReason.AGENT, attempt.detail)
-    elif attempt.denied and state.of(identity).status is Status.FAILED:
-        draft.note(identity, f"it was denied {attempt.denied} (see `progress run --allow`)")
-    if attempt.ending in COSTS_AN_ATTEMPT:
+    if attempt.ending and ENDINGS[attempt.ending].counts is Counts.PAUSE and not state.all_done():
+        draft.pause(PauseReason.AGENT, attempt.fix, attempt.said)
+    if costs_an_attempt(attempt.ending):
         _measure_headway(draft)
 
 

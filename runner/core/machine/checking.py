@@ -116,10 +116,11 @@ def _refuse(draft: Draft, identity: str, attempt: Attempt | None, verdict: Verdi
         return
     draft.update(identity, worker=state.of(identity).worker or state.caller.worker, checked=False)
     draft.drop_unchecked_tick(identity)
-    if verdict.could_not_start:
-        draft.pause(PauseReason.CHECK, brief(str(verdict), 300))
+    if verdict.obstacle:
+        draft.pause(PauseReason.CHECK, verdict.obstacle, brief(str(verdict), 300))
     else:
-        draft.set_back(identity, f"the check {verdict}", costs_attempt=refusal_costs_attempt(attempt))
+        cause = f"its check {verdict.ending}"
+        draft.set_back(identity, f"the check {verdict}", cause, costs_attempt=refusal_costs_attempt(attempt))
     if attempt:
         close_attempt(draft, identity, attempt)
 

@@ -89,6 +89,7 @@ def on_registered(draft: Draft, event: Registered) -> None:
     if not event.for_run and not draft.state.caller.run_is_alive:
         record.branch = None
     record.failures = 0
+    record.login_has_worked = False
     record.ended_in_window = False
 
 

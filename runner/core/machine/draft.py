@@ -13,7 +13,7 @@ from progressfile.runner.core.effects import Effect, Log
 from progressfile.runner.core.instants import instant, iso
 from progressfile.runner.core.record import Attempt, ChangeInfo, Fate, Headway, Stage
 from progressfile.runner.core.state import State
-from progressfile.runner.core.text import brief, count, plain_line
+from progressfile.runner.core.text import count, plain_line, with_quote
 from progressfile.runner.core.transitions import MOVES, PAUSES, Move, PauseReason, pause_rule
 
 
@@ -90,7 +90,7 @@ class Draft:
 
     def release(self, identity: str) -> None:
         """Forget the claim on a phase, and all that went with it."""
-        self.update(identity, worker="", given_as="", failed_attempts=0, setback="", conversation=None)
+        self.update(identity, worker="", given_as="", failed_attempts=0, cut_short=0, setback="", conversation=None)
         self.drop_unchecked_tick(identity)
 
     def forget_deleted_claims(self) -> None:
@@ -138,18 +138,17 @@ class Draft:
         if name := phase_state.open_change:
             self.update(identity, changes=(*phase_state.changes[:-1], ChangeInfo(name, fate)))
 
-    def set_back(self, identity: str, reason: str, *, costs_attempt: bool) -> None:
-        """An attempt did not finish the phase. When it was the last one, the phase fails."""
-        self.update(identity, setback=reason)
-        if not costs_attempt:
-            return
-        failed_attempts = self.state.of(identity).failed_attempts + 1
+    def set_back(self, identity: str, setback: str, cause: str, *, costs_attempt: bool) -> None:
+        """An attempt did not finish the phase. When it was the last one, the phase fails.
+
+        Only `cause` goes into the plan, which gets committed. The setback may quote secrets.
+        """
+        failed_attempts = self.state.of(identity).failed_attempts + costs_attempt
         self.update(identity, failed_attempts=failed_attempts)
-        if failed_attempts >= self.state.given.attempts:
-            # Without the output that follows the first line: it may hold secrets, and plans get committed.
-            cause = brief(reason.partition(":\n")[0], 200)
+        if costs_attempt and failed_attempts >= self.state.given.attempts:
             self.note(identity, f"failed after {count(failed_attempts, 'attempt')}: {cause}")
             self.fail(identity, exhausted=True)
+        self.update(identity, setback=setback)
 
     # The entry
 
@@ -161,13 +160,13 @@ class Draft:
         if status != "active":
             entry["next_wake_at"] = None
 
-    def pause(self, reason: PauseReason, particulars: str = "") -> None:
+    def pause(self, reason: PauseReason, particulars: str = "", quote: str = "") -> None:
         entry = self.state.entry
         # The first reason stands, except that the owner's word overrides any.
         if entry["status"] != "active" and reason is not PauseReason.OWNER:
             return
         self.set_entry_status("paused")
-        detail = PAUSES[reason].message.format(particulars)
+        detail = with_quote(PAUSES[reason].message.format(particulars), quote)
         if reason:
             entry["reason"] = reason.value
         if detail:

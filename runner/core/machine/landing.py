@@ -92,8 +92,8 @@ def on_commit_refused(draft: Draft, event: CommitRefused) -> None:
             draft.log("not_committed", identity, left={".": "a git hook has refused the commit"})
         return
     draft.move(identity, Move.REFUSE)
-    reason = f"its commit was refused:\n{event.output}"
-    draft.set_back(identity, reason, costs_attempt=refusal_costs_attempt(attempt))
+    cause = "its commit was refused"
+    draft.set_back(identity, f"{cause}:\n{event.output}", cause, costs_attempt=refusal_costs_attempt(attempt))
     close_attempt(draft, identity, attempt)
 
 
