@@ -43,7 +43,7 @@ def pauses_table():
         [
             f"`{reason}`" if reason else "none: the owner's pause",
             "yes" if rule.notifies else "no",
-            "`resume`" if rule.needs_resume else "`resume`, `add` or `retry`",
+            "`resume`" if rule.needs_resume else "`resume`, or new work",
         ]
         for reason, rule in PAUSES.items()
     )

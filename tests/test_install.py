@@ -31,7 +31,7 @@ def test_install_twice_then_uninstall_restores_every_byte(desk, settings):
     desk.ok("install", "--hooks")
     installed, now = desk.files(), json.loads(settings.read_bytes())
     assert len(skill.read_bytes()) <= 2000 and skill.with_name("SKILL.md.backup").read_text() == "their skill"
-    assert len(now["permissions"]["allow"]) == 10 and len(now["hooks"]["Stop"]) == 2 and len(now["hooks"]) == 4
+    assert len(now["permissions"]["allow"]) == 11 and len(now["hooks"]["Stop"]) == 2 and len(now["hooks"]) == 4
     assert [path for path, data in installed.items() if b"invented-secret" in data] == [settings]
     for flags in (["--hooks"], []):
         assert desk.ok("install", *flags) == "Nothing to change.\n" and desk.files() == installed

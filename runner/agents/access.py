@@ -1,6 +1,6 @@
 """What an agent is given: the commands of ours that it may run without asking, and its variables."""
 
-PHASE_COMMANDS = ("next", "done", "fail", "note", "add", "show", "check", "status", "list")
+PHASE_COMMANDS = ("next", "done", "fail", "ask", "note", "add", "show", "check", "status", "list")
 ALLOW_RULES = tuple(f"Bash(progress {command} *)" for command in PHASE_COMMANDS)
 
 # Set for a run's agent, and the first three for a check too.

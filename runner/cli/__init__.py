@@ -11,6 +11,8 @@ COMMANDS = {
     "next": "phases",
     "done": "phases",
     "fail": "phases",
+    "ask": "questions",
+    "answer": "questions",
     "note": "phases",
     "add": "phases",
     "retry": "phases",

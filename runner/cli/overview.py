@@ -9,6 +9,7 @@ import typer
 
 from progressfile.runner.cli.common import Json, Session, emit, target
 from progressfile.runner.operations.window import window_json
+from progressfile.runner.operations.wording import question_line
 from progressfile.runner.registry.entry_file import Registry, label_of, plan_of
 from progressfile.runner.registry.target import registration_hint
 from progressfile.runner.registry.transaction import look
@@ -92,5 +93,6 @@ def _status_lines(here: Standing, now: datetime) -> list[str]:
         f"Done: {here.progress_text()}",
         f"Error: {here.error}" if here.error else f"Phase: {here.phase_text()}",
         f"State: {state}",
+        *map(question_line, here.questions),
         f"Wake-up: {here.wake_text(now)}",
     ]

@@ -75,7 +75,7 @@ def done_(
     Example: progress done 2 --note '14 files' --next
     """
     report = Report("done", note or "", phase or "", subject=subject)
-    _end(target(session, file, section, by, worker), report, then, as_json)
+    end_with(target(session, file, section, by, worker), report, then, as_json)
 
 
 def fail_(
@@ -93,16 +93,16 @@ def fail_(
 
     Example: progress fail 2 --note 'needs a database' --next
     """
-    _end(target(session, file, section, by, worker), Report("failed", note or "", phase or ""), then, as_json)
+    end_with(target(session, file, section, by, worker), Report("failed", note or "", phase or ""), then, as_json)
 
 
-def _end(asked: Target, report: Report, then: bool, as_json: bool) -> None:
+def end_with(asked: Target, report: Report, then: bool, as_json: bool) -> None:
     if inbox := own_inbox(asked.file):
         _print_reply(send_report(asked, inbox, report), as_json)
         return
     if then and not report.phase:
         raise typer.BadParameter("give the phase's ID, so that a repeated call is harmless", param_hint="--next")
-    answer = phases.end_phase(asked, report.phase or None, report.text, failed=report.say == "failed", claim=then)
+    answer = phases.end_phase(asked, report, claim=then)
     _print_answer(answer, asked, as_json)
 
 
@@ -171,7 +171,7 @@ def retry_(
     retried = phases.retry_phases(asked, phase)
     ids = ", ".join(pending.id for pending in retried.phases)
     text = f"Pending again: {ids}." if ids else "No phase has failed."
-    emit({"phases": retried.phases}, as_json, lambda: [text, _how_to_go_on(retried, flags_for(asked))])
+    emit({"phases": retried.phases}, as_json, lambda: [text, how_to_go_on(retried, flags_for(asked))])
 
 
 def skip_(
@@ -190,10 +190,10 @@ def skip_(
     asked = target(session, file, section, by)
     skipped = phases.skip_phases(asked, phase, note or "")
     text = f"Skipped: {', '.join(one.id for one in skipped.phases)}."
-    emit({"phases": skipped.phases}, as_json, lambda: [text, _how_to_go_on(skipped, flags_for(asked))])
+    emit({"phases": skipped.phases}, as_json, lambda: [text, how_to_go_on(skipped, flags_for(asked))])
 
 
-def _how_to_go_on(changed: phases.Changed, flags: str) -> str:
+def how_to_go_on(changed: phases.Changed, flags: str) -> str:
     entry = changed.entry
     if changed.run_is_alive and entry["status"] == "active":
         return "The run goes on."

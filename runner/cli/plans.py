@@ -61,6 +61,8 @@ def _phase_lines(phases: list[PhaseInfo]) -> list[str]:
     lines = []
     for phase in phases:
         notes = f" | {phase.notes}" if phase.notes else ""
+        if phase.question:
+            notes += f" | asks: {phase.question}"
         lines.append(f"{phase.id:<{width}}  {phase.status:<11}  {phase.title}{notes}")
     return lines
 

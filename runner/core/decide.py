@@ -21,7 +21,8 @@ def gate(state: State) -> Wait | Stop | None:
     if not state.caller.registered:
         return Stop("not_registered")
     if state.entry["status"] == "paused":
-        return Stop("paused")
+        is_for_an_answer = state.entry.get("reason") == PauseReason.QUESTION
+        return Stop("question" if is_for_an_answer else "paused")
     if state.caller.shut_out:
         return RUN_IS_WORKING
     return None
@@ -61,7 +62,7 @@ def own_phase(state: State) -> Phase | None:
 def _first_ready(state: State) -> Phase | None:
     for phase in state.plan.phases:
         phase_state = state.of_phase(phase)
-        if phase_state.status is not Status.PENDING or phase_state.surplus:
+        if phase_state.status is not Status.PENDING or phase_state.surplus or phase_state.question:
             continue
         if all(state.status(need) in CLOSED for need in phase.needs):
             return phase
@@ -102,6 +103,8 @@ def _nothing_left(state: State) -> Stop:
     surplus = [state.identity(phase) for phase in state.having(Status.PENDING) if state.of_phase(phase).surplus]
     if surplus:
         return Stop("paused", pause=PauseReason.ADDED, particulars=_named(state, surplus))
+    if state.waiting():
+        return Stop("question", pause=PauseReason.QUESTION)
     return Stop("failed", pause=PauseReason.FAILED)
 
 

@@ -50,6 +50,14 @@ class SetWakeUp(Struct, frozen=True):
     cancel_tool: str = ""
 
 
+class TellQuestion(Struct, frozen=True):
+    """Send the owner a notice."""
+
+    phase_id: str
+    title: str
+    question: str
+
+
 class Work(Struct, frozen=True):
     """A chat is told to work on the phase. A run starts an agent, and answers with `AgentEnded`."""
 
@@ -65,7 +73,7 @@ class Wait(Struct, frozen=True):
 
 
 class Stop(Struct, frozen=True):
-    reason: str  # not_registered, paused, all_done, closed, failed, deadline or problem
+    reason: str  # not_registered, paused, all_done, closed, failed, question, deadline or problem
     problem: Problem | None = None
     pause: PauseReason | None = None  # why the entry pauses now
     particulars: str = ""
@@ -73,4 +81,4 @@ class Stop(Struct, frozen=True):
 
 
 Decision = Work | Wait | Stop
-Effect = Log | RunChecks | Commit | SetAside | SetWakeUp | Decision
+Effect = Log | RunChecks | Commit | SetAside | SetWakeUp | TellQuestion | Decision

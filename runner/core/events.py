@@ -46,6 +46,16 @@ class Fail(Event):
     note: str = ""
 
 
+class Ask(Event):
+    phase: str
+    question: str
+
+
+class Answered(Event):
+    phase: str
+    answer: str
+
+
 class Note(Event):
     phase: str
     text: str

@@ -27,10 +27,14 @@ class Stage(StrEnum):
     LANDING = "landing"  # its checks have passed, and its change is being committed
 
 
+ASK = "ask"
+LAST_REPORTS = (Status.DONE, Status.FAILED, ASK)  # each ends the agent's turn
+
+
 class Report(Struct, frozen=True, omit_defaults=True):
     """One thing that a run's agent has told us with a phase command."""
 
-    say: str = ""  # note, add, done or failed
+    say: str = ""  # note, add, done, failed or ask
     text: str = ""
     phase: str = ""  # an id; empty for the agent's own phase
     title: str = ""  # of that phase, in case the agent renumbers the plan afterwards
@@ -72,6 +76,11 @@ class Conversation(Struct, frozen=True):
     tokens: int = 0  # that have been counted for it
 
 
+class Exchange(Struct, frozen=True):
+    question: str
+    answer: str
+
+
 class Fate(StrEnum):
     OPEN = "open"  # the phase is not over, or its change has not been dealt with
     KEPT = "kept"
@@ -98,6 +107,10 @@ class PhaseState(Struct, frozen=True, omit_defaults=True, gc=False):
     ticked_early: bool = False  # by the agent of another phase
     lost: bool = False  # it left the plan, still open, while an agent worked
     surplus: bool = False  # an agent added it past the bound, so it waits for the owner
+    question: str = ""  # that it waits for the owner to answer
+    owner_is_told: bool = False  # of that question
+    exchanges: tuple[Exchange, ...] = ()  # never in the plan, since an answer may be a secret
+    to_put_back: str = ""  # the change that it had when it asked
     conversation: Conversation | None = None  # to resume
     attempt: Attempt | None = None
     changes: tuple[ChangeInfo, ...] = ()  # a new one begins with each retry
@@ -113,7 +126,7 @@ class PhaseState(Struct, frozen=True, omit_defaults=True, gc=False):
 class Headway(Struct, frozen=True, omit_defaults=True):
     """Whether a run still gets anywhere."""
 
-    most_ended: int = 0  # the most phases that have been done or failed at once
+    most_ended: int = 0  # the most phases that have been ended or waiting for an answer at once
     fallen_back: int = 0  # how far below that the plan has been since
     fruitless: int = 0  # attempts since
 

@@ -111,6 +111,11 @@ class State(Struct, kw_only=True):
     def unfinished(self) -> list[Phase]:
         return self.having(Status.PENDING, Status.IN_PROGRESS, Status.FAILED)
 
+    def waiting(self) -> list[str]:
+        """The identities of the phases that wait for an answer. It needs no plan."""
+        present = self.record.readings.get(self.settings.reading, {})
+        return [identity for identity, phase in self.record.phases.items() if phase.question and identity in present]
+
     def counts(self) -> dict[str, int]:
         counted = Counter(self.statuses())
         return {status.value: counted[status] for status in WORK_STATES}

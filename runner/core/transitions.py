@@ -13,6 +13,7 @@ class Move(StrEnum):
     FINISH = "done"
     REFUSE = "refused"
     FAIL = "fail"
+    ASK = "ask"
     RETRY = "retry"
     SKIP = "skip"
 
@@ -32,6 +33,8 @@ MOVES = {
     (PENDING, Move.FAIL): FAILED,
     (IN_PROGRESS, Move.FAIL): FAILED,
     (FAILED, Move.FAIL): FAILED,
+    (PENDING, Move.ASK): PENDING,
+    (IN_PROGRESS, Move.ASK): PENDING,
     (PENDING, Move.RETRY): PENDING,
     (IN_PROGRESS, Move.RETRY): PENDING,
     (DONE, Move.RETRY): PENDING,
@@ -102,6 +105,7 @@ REACTIONS: dict[Situation, dict[Status | None, Reaction]] = {
 class PauseReason(StrEnum):
     OWNER = ""
     FAILED = "failed"
+    QUESTION = "question"
     DEADLINE = "deadline"
     PROBLEM = "problem"
     LOST = "lost"
@@ -119,12 +123,13 @@ class PauseReason(StrEnum):
 class PauseRule(NamedTuple):
     message: str  # `{}` stands for the particulars
     notifies: bool = True
-    needs_resume: bool = False  # `add` and `retry` do not lift it
+    needs_resume: bool = False  # new work, as from `add`, `retry` or `answer`, does not lift it
 
 
 PAUSES = {
     PauseReason.OWNER: PauseRule("", notifies=False, needs_resume=True),
     PauseReason.FAILED: PauseRule(""),
+    PauseReason.QUESTION: PauseRule(""),
     PauseReason.DEADLINE: PauseRule("", needs_resume=True),
     PauseReason.PROBLEM: PauseRule("{}"),
     PauseReason.LOST: PauseRule(

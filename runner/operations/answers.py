@@ -10,6 +10,7 @@ from progressfile.parsers.plan.model import Phase, Status
 from progressfile.runner.core.checks import Verdict
 from progressfile.runner.core.effects import Decision, SetWakeUp, Stop, Wait, Work
 from progressfile.runner.core.instants import iso
+from progressfile.runner.core.record import Exchange
 from progressfile.runner.core.state import State
 from progressfile.runner.core.transitions import PAUSES
 from progressfile.runner.registry.entry_file import plan_of
@@ -17,15 +18,17 @@ from progressfile.runner.registry.entry_file import plan_of
 _SHOWN = 5  # of a list that could grow with the plan
 
 
-class PhaseInfo(Struct):
+class PhaseInfo(Struct, kw_only=True, omit_defaults=True):
     id: str
     title: str
     line: int
     status: Status
     notes: str
+    question: str = ""  # that it waits for the owner to answer
+    answers: tuple[Exchange, ...] = ()
 
 
-class PhaseToWorkOn(PhaseInfo):
+class PhaseToWorkOn(PhaseInfo, kw_only=True):
     resumed: bool
     body: str
     headings: list[str]
@@ -43,6 +46,12 @@ class RefusedBy(Struct):
 class LeftOut(Struct):
     count: int
     lines: list[int]
+
+
+class Question(Struct):
+    id: str
+    title: str
+    question: str
 
 
 class Skipped(Struct):
@@ -93,6 +102,7 @@ class StopAnswer(Answer, kw_only=True, tag="stop"):
     hint: str = ""
     detail: str | None = None
     failed: list[PhaseInfo] = []
+    questions: list[Question] = []
     section: str | None = None
     left_out: LeftOut | None = None
     skipped: Skipped | None = None
@@ -103,7 +113,20 @@ class NoteAnswer(WithWakeUps, kw_only=True):
 
 
 def describe_phase(state: State, phase: Phase) -> PhaseInfo:
-    return PhaseInfo(phase.id, phase.title, phase.line, state.status(phase), state.notes(phase))
+    known = state.of_phase(phase)
+    return PhaseInfo(
+        id=phase.id,
+        title=phase.title,
+        line=phase.line,
+        status=known.status,
+        notes=state.notes(phase),
+        question=known.question,
+        answers=known.exchanges,
+    )
+
+
+def open_questions(state: State) -> list[Question]:
+    return [Question(*state.seen_as(identity), state.of(identity).question) for identity in state.waiting()]
 
 
 def describe_refusal(state: State, identity: str, verdict: Verdict) -> RefusedBy:
@@ -155,6 +178,8 @@ def describe_stop(state: State, stop: Stop) -> StopAnswer:
         answer.detail = state.entry.get("detail") or state.entry.get("reason") or ""
     elif stop.reason == "failed":
         answer.failed = _failed(state)
+    elif stop.reason == "question":
+        answer.questions = open_questions(state)
     elif stop.reason == "all_done":
         answer.section = state.plan.section
         if skipped := state.having(Status.SKIPPED):

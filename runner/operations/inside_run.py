@@ -10,7 +10,7 @@ from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.ids import find
 from progressfile.parsers.plan.model import Phase
 from progressfile.runner.agents.access import PHASE_VARIABLE, TITLE_VARIABLE
-from progressfile.runner.core.record import Report
+from progressfile.runner.core.record import ASK, Report
 from progressfile.runner.core.text import plain_line
 from progressfile.runner.registry import inbox
 from progressfile.runner.registry.plan_file import blame
@@ -51,6 +51,8 @@ def send_report(target: Target, folder: Path, report: Report) -> Reply:
     inbox.send(folder, report)
     if report.say == "note":
         return Reply({"reported": "note"}, "Noted. Go on with your phase.")
+    if report.say == ASK:
+        return Reply({"reported": ASK, **_STOP}, "The owner will be asked. End your turn now.")
     if report.say == "done":
         return Reply({"reported": "done", **_STOP}, "Reported as done; the run will check it. End your turn now.")
     return Reply({"reported": "failed", **_STOP}, "Reported as failed. End your turn now.")

@@ -1,4 +1,4 @@
-"""next, done, fail, note, add, retry and skip, as a chat or a person calls them."""
+"""next, done, fail, ask, note, add, retry and skip, as a chat or a person calls them."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -12,7 +12,8 @@ from progressfile.parsers.plan.model import Status
 from progressfile.parsers.plan.problems import leaves
 from progressfile.runner.core.effects import Decision, Effect, RunChecks, Stop
 from progressfile.runner.core.entry import Entry
-from progressfile.runner.core.events import Checked, Done, Fail, Next, Note, Rearm, Retry, Skip, Woke
+from progressfile.runner.core.events import Ask, Checked, Done, Fail, Next, Note, Rearm, Retry, Skip, Woke
+from progressfile.runner.core.record import ASK, Report
 from progressfile.runner.core.typed_ids import phase_meant
 from progressfile.runner.operations.advance import advance, peek, rearm, replaced_remark
 from progressfile.runner.operations.answers import (
@@ -32,6 +33,7 @@ from progressfile.runner.registry.transaction import Transaction, look, transact
 from progressfile.runner.system.clock import utc_now
 
 Now = Callable[[], datetime]
+_ENDING_EVENTS: dict[str, type[Done | Fail | Ask]] = {"done": Done, "failed": Fail, ASK: Ask}
 
 
 def ask_next(target: Target, now: Now = utc_now) -> Answer:
@@ -50,12 +52,12 @@ def peek_next(target: Target) -> Answer:
     return _answer(transaction, decision, claimed=False)
 
 
-def end_phase(target: Target, typed: str | None, note: str, *, failed: bool, claim: bool, now: Now = utc_now) -> Answer:
+def end_phase(target: Target, report: Report, *, claim: bool, now: Now = utc_now) -> Answer:
     call = _Call(claim=claim)
 
     def end(transaction: Transaction) -> list[Effect]:
-        call.ending = _identity_meant(transaction, typed)
-        return transaction.apply(Fail(call.ending, note) if failed else Done(call.ending, note))
+        call.ending = _identity_meant(transaction, report.phase or None)
+        return transaction.apply(_ENDING_EVENTS[report.say](call.ending, report.text))
 
     return call.carry_out(target, end, now)
 
@@ -65,7 +67,7 @@ class _Call:
 
     def __init__(self, *, claim: bool) -> None:
         self.claim = claim
-        self.ending = ""  # the phase that `done` or `fail` names
+        self.ending = ""  # the phase that `done`, `fail` or `ask` names
         self._own_checks: Checked | None = None
 
     def carry_out(self, target: Target, command: Callable[[Transaction], list[Effect]], now: Now) -> Answer:
@@ -182,7 +184,7 @@ def retry_phases(target: Target, typed: str | None) -> Changed:
             phases = state.having(Status.FAILED) if typed is None else leaves(find(state.plan, typed))
         identities = tuple(map(state.identity, phases))
         transaction.apply(Retry(identities))
-        return _changed(transaction, identities)
+        return changed_phases(transaction, identities)
 
     return transact(target, retry)
 
@@ -198,12 +200,12 @@ def skip_phases(target: Target, typed: str, note: str) -> Changed:
         phases = [phase for phase in named if state.status(phase) is not Status.DONE] or named
         identities = tuple(map(state.identity, phases))
         transaction.apply(Skip(identities, note))
-        return _changed(transaction, identities)
+        return changed_phases(transaction, identities)
 
     return transact(target, skip)
 
 
-def _changed(transaction: Transaction, identities: Sequence[str]) -> Changed:
+def changed_phases(transaction: Transaction, identities: Sequence[str]) -> Changed:
     phases = [_describe(transaction, identity) for identity in identities]
     return Changed(phases, transaction.entry, transaction.run_is_alive)
 

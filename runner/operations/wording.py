@@ -8,9 +8,18 @@ from progressfile.parsers.plan.model import Status
 from progressfile.runner.core.instants import instant, span, when
 from progressfile.runner.core.record import ChangeInfo
 from progressfile.runner.core.text import brief, count
-from progressfile.runner.operations.answers import Answer, PhaseInfo, StopAnswer, WaitAnswer, WithWakeUps, WorkAnswer
+from progressfile.runner.operations.answers import (
+    Answer,
+    PhaseInfo,
+    Question,
+    StopAnswer,
+    WaitAnswer,
+    WithWakeUps,
+    WorkAnswer,
+)
 
 _TOOL_TIMEOUT_SECONDS = 600  # the most that Claude Code allows a foreground command
+_SHOWN = 5
 RUN_AGAIN = "Start `progress run` again, with the options that you gave it before."
 
 
@@ -46,7 +55,9 @@ def _ending_lines(answer: Answer) -> list[str]:
     lines = []
     if answer.check:
         lines.append(f"Phase {ended.id} is not done: the check {answer.check.summary}")
-    if not answer.check or ended.status is Status.FAILED:
+    if ended.question:
+        lines.append(f"Phase {ended.id} waits for the owner's answer. Leave it.")
+    elif not answer.check or ended.status is Status.FAILED:
         lines.append(f"Phase {ended.id} is {ended.status}.")
     return lines
 
@@ -87,12 +98,15 @@ def _work_lines(answer: WorkAnswer, flags: str) -> list[str]:
         lines.append(phase.body)
     if phase.notes:
         lines.append(f"Notes: {latest(phase.notes)}")
+    for exchange in phase.answers[-_SHOWN:]:
+        lines += [f"Asked: {exchange.question}", f"The owner answered: {exchange.answer}"]
     if answer.failed:
         lines.append(f"Failed earlier: {_phase_list(answer.failed, answer.counts['failed'])}")
     if answer.setback:
         lines.append(f"Last time, {answer.setback}")
     if phase.checks:
         lines.append(_check_advice(phase.checks, answer.check_seconds or 0))
+    lines.append(f"If only the owner can decide: progress ask 'question'{flags}")
     lines.append(f"If it cannot be done: progress fail {phase.id} --note 'why' --next{flags}")
     lines.append(f"When it is done: progress done {phase.id} --next{flags}")
     return lines
@@ -132,6 +146,8 @@ def stop_reason(answer: StopAnswer, flags: str = "") -> str:
     cause = stop_cause(answer, flags)
     if answer.reason == "failed":
         return f"{cause} The owner goes on with `progress retry{flags}`."
+    if answer.reason == "question":
+        return f"{cause}\nThe owner goes on with `progress answer ID 'TEXT'{flags}`."
     if answer.reason in ("paused", "closed", "deadline"):
         return f"{cause} The owner goes on with `progress resume{flags}`."
     return cause
@@ -144,6 +160,9 @@ def stop_cause(answer: StopAnswer, flags: str = "") -> str:
         return _all_done(answer, flags)
     if answer.reason == "failed":
         return f"phases have failed: {_phase_list(answer.failed, answer.counts['failed'])}."
+    if answer.reason == "question":
+        lines = [f"what is left waits for the answer to {count(len(answer.questions), 'question')}."]
+        return "\n".join(lines + [question_line(question) for question in answer.questions[:_SHOWN]])
     if answer.reason == "problem":
         return f"the plan needs its owner. {answer.detail}"
     if answer.reason == "closed":
@@ -153,6 +172,10 @@ def stop_cause(answer: StopAnswer, flags: str = "") -> str:
     if answer.detail:
         return f"the plan is paused: {' '.join(answer.detail.splitlines())}."
     return "the plan is paused."
+
+
+def question_line(question: Question) -> str:
+    return f"Phase {question.id} ({brief(question.title, 60)}) asks: {question.question}"
 
 
 def _all_done(answer: StopAnswer, flags: str) -> str:

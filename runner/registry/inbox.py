@@ -11,7 +11,7 @@ import msgspec
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.agents.access import INBOX_VARIABLE, PLAN_VARIABLE
-from progressfile.runner.core.record import Report
+from progressfile.runner.core.record import LAST_REPORTS, Report
 from progressfile.runner.registry.entry_file import same_file
 
 PREFIX = "progress-run-"
@@ -57,11 +57,11 @@ def receive(inbox: Path) -> tuple[Report, ...]:
 
 
 def has_ended(inbox: Path) -> bool:
-    return any(report.say in ("done", "failed") for report in receive(inbox))
+    return any(report.say in LAST_REPORTS for report in receive(inbox))
 
 
 def ended_seconds_ago(inbox: Path) -> float:
-    """How long ago the agent said done or failed; 0 if it has not."""
+    """How long ago the agent said done or failed, or asked; 0 if it has not."""
     with suppress(OSError):
         if has_ended(inbox):
             return time.time() - file_in(inbox).stat().st_mtime

@@ -28,6 +28,8 @@ _WORDING = {
     "reopened": "phase {phase} had ended, but the plan has it open again",
     "retried": "phase {phase} reopened",
     "skipped": "phase {phase} skipped: {title}",
+    "asked": "phase {phase} asks{because}",
+    "answered": "phase {phase} answered{because}",
     "added": "phase {phase} added: {title}",
     "waiting": "waiting until {until} ({reason})",
     "woke": "woke up",

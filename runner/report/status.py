@@ -1,5 +1,6 @@
 """Where a registered plan stands."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -10,9 +11,9 @@ from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.quota import FIVE_HOUR, Window
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.state import State
-from progressfile.runner.core.text import brief
+from progressfile.runner.core.text import brief, count
 from progressfile.runner.operations.advance import settled
-from progressfile.runner.operations.answers import PhaseInfo, describe_phase
+from progressfile.runner.operations.answers import PhaseInfo, Question, describe_phase, open_questions
 from progressfile.runner.registry.entry_file import Registry, directory_of, label_of
 from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import Transaction, look
@@ -30,6 +31,7 @@ class Standing(NamedTuple):
     counts: dict[str, int] | None = None
     phase: PhaseInfo | None = None  # the one in progress, or else the first that is pending
     error: str = ""
+    questions: Sequence[Question] = ()
 
     @property
     def run_is_missing(self) -> bool:
@@ -40,6 +42,8 @@ class Standing(NamedTuple):
         data |= {"counts": self.counts, "phase": None, "run_alive": self.run_alive, "overdue": self.overdue}
         if phase := self.phase:
             data["phase"] = {"id": phase.id, "title": phase.title, "status": phase.status, "line": phase.line}
+        if self.questions:
+            data["questions"] = self.questions
         if self.error:
             data["error"] = self.error
         return data
@@ -50,6 +54,8 @@ class Standing(NamedTuple):
         text = f"{self.counts['done']}/{sum(self.counts.values())}"
         if self.counts["failed"]:
             text += f", {self.counts['failed']} failed"
+        if self.questions:
+            text += f", {count(len(self.questions), 'question')}"
         return text
 
     def phase_text(self) -> str:
@@ -81,12 +87,14 @@ def standing(transaction: Transaction) -> Standing:
     entry = transaction.entry.copy()
     wake = instant(entry.get("next_wake_at")) if entry["status"] == "active" else None
     overdue = wake is not None and transaction.now - wake > _OVERDUE_AFTER
+    here = Standing(transaction.entry_id, entry, wake, overdue, run_alive=False)
     try:
         state = settled(transaction)
     except (UserError, OSError) as error:
-        return Standing(transaction.entry_id, entry, wake, overdue, transaction.run_is_alive, error=str(error))
-    phase = _current_phase(state)
-    return Standing(transaction.entry_id, entry, wake, overdue, transaction.run_is_alive, state.counts(), phase)
+        here = here._replace(error=str(error))
+    else:
+        here = here._replace(counts=state.counts(), phase=_current_phase(state), questions=open_questions(state))
+    return here._replace(run_alive=transaction.run_is_alive)
 
 
 def standing_of(entry_id: str, registry: Registry, now: datetime) -> Standing:

@@ -14,6 +14,7 @@ from progressfile.runner.core.instants import clock_time, iso, span
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief, count
 from progressfile.runner.operations.answers import PhaseInfo, describe_phase
+from progressfile.runner.operations.wording import question_line
 from progressfile.runner.registry import journal
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.report.leftovers import LeftFiles, SetAsideWork, harm_in, left_in, set_aside_in
@@ -28,7 +29,7 @@ class CommitInfo(Struct):
     subject: str
 
 
-class FailedPhase(PhaseInfo):
+class FailedPhase(PhaseInfo, kw_only=True):
     setback: str  # why its last attempt did not finish it
 
     @property
@@ -82,6 +83,7 @@ class Summary(NamedTuple):
             "done": self.done,
             "failed": self.failed,
             "skipped": self.skipped,
+            "questions": self.standing.questions,
             "needs_you": self.needs_you,
             "working_seconds": round(self.seconds(waiting=False)),
             "waiting_seconds": round(self.seconds(waiting=True)),
@@ -139,10 +141,10 @@ def _done_in(night: list[Dated], state: State) -> list[PhaseInfo]:
 
 def _entry_needs(standing: Standing) -> list[str]:
     entry = standing.entry
-    needs = []
+    needs = [f"{question_line(one)} — `progress answer {one.id} 'TEXT'`" for one in standing.questions]
     if standing.counts and standing.counts["failed"]:
         needs.append(f"{count(standing.counts['failed'], 'failed phase')}: mend the cause, then `progress retry`")
-    if entry["status"] == "paused" and entry.get("reason") != "failed":
+    if entry["status"] == "paused" and entry.get("reason") not in ("failed", "question"):
         cause = entry.get("detail") or entry.get("reason") or "by you"
         needs.append(f"paused ({cause}); `progress resume` goes on")
     if standing.run_is_missing:
@@ -188,7 +190,7 @@ def summary_text(summary: Summary, now: datetime, *, advice: bool = True) -> str
     lines += _section("Set aside", summary.set_aside_lines(), limit=10**9)
     lines += _section("Left as it is", summary.left_lines(), limit=10**9)
     if advice:
-        lines += _section("Needs you", summary.needs_you)
+        lines += _section("Needs you", summary.needs_you, limit=2500)
     costs = f"Worked {span(summary.seconds(waiting=False))}, waited {span(summary.seconds(waiting=True))}"
     if summary.tokens:
         costs += f", {summary.tokens:,} tokens"

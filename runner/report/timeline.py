@@ -91,7 +91,7 @@ def stretches(night: list[Dated], now: datetime) -> list[Stretch]:
             title = str(event.get("title", ""))
             # It counts as cut short until a later event gives its result.
             working.setdefault(phase, Stretch(at, at, phase, label=title, result="cut"))
-        elif kind in ("attempt_ended", "done", "failed", "skipped"):
+        elif kind in ("attempt_ended", "done", "failed", "asked", "skipped"):
             end_work(phase, at)
 
         result = _result(event)

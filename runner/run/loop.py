@@ -62,9 +62,14 @@ class Run:
             self.access.note_files()
             # A stage is on disk before its effect starts.
             state, task = self.access.transact(partial(_advance, self.tree, event))
-            if isinstance(task, Stop):
-                return self._stop(state, task)
-            event = self._performer.perform(task)
+            event = None
+            if not isinstance(task, Stop):
+                event = self._performer.perform(task)
+                continue
+            answer = self._stop(state, task)
+            self.tree.drop_snapshots()
+            if self.access.transact(partial(_end_unless_lifted, state)):
+                return answer
 
     def _stop(self, state: State, stop: Stop) -> StopAnswer:
         answer = describe_stop(state, stop)
@@ -116,6 +121,15 @@ class Run:
         with suppress(UserError):
             self.access.apply_once(events.Pause(PauseReason.ERROR, str(error)))
         self._performer.notify("stopped", f"stopped and needs you: {without_quote(str(error))}")
+
+
+def _end_unless_lifted(at_stop: State, transaction: Transaction) -> bool:
+    """An owner who answers the notice at once finds the run still alive, and so starts no other."""
+    state = transaction.state
+    if state.caller.registered and at_stop.entry["status"] != "active" and state.entry["status"] == "active":
+        return False
+    transaction.apply(events.RunEnded())
+    return True
 
 
 def _advance(tree: Tree, event: events.Event | None, transaction: Transaction) -> tuple[State, Effect | Launch]:

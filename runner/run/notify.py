@@ -19,7 +19,7 @@ _URLS = "PROGRESS_NOTIFY_URLS"
 def notify(
     settings: Settings, directory: Path, event: str, task: str, message: str, saved_env: dict[str, str] | None = None
 ) -> list[str]:
-    """`event` is done, stopped or waiting. Returns what went wrong."""
+    """`event` is done, stopped, waiting or question. Returns what went wrong."""
     message = printable(message)
     env = {
         **os.environ,

@@ -7,9 +7,11 @@ from functools import partial
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core import events
-from progressfile.runner.core.effects import Commit, Effect, RunChecks, SetAside, Wait
+from progressfile.runner.core.effects import Commit, Effect, RunChecks, SetAside, TellQuestion, Wait
 from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.instants import when
+from progressfile.runner.operations.answers import Question
+from progressfile.runner.operations.wording import question_line
 from progressfile.runner.registry import inbox
 from progressfile.runner.registry.json_files import stamp
 from progressfile.runner.registry.run_lock import process_tag
@@ -52,6 +54,10 @@ class Performer:
         if isinstance(task, SetAside):
             self._display.doing("setting its change aside")
             return landing.set_aside(self._tree, task, self._access.settings.timeout)
+        if isinstance(task, TellQuestion):
+            question = question_line(Question(task.phase_id, task.title, task.question))
+            self.notify("question", f"needs `progress answer {task.phase_id} 'TEXT'`. {question}")
+            return None
         assert isinstance(task, Wait)
         return self._wait(task)
 

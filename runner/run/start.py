@@ -31,19 +31,22 @@ def run_to_end(target: Target, again: str) -> int:
         transaction = look(run.access.target._replace(holds_run_lock=False))
         summary = build_summary(transaction, began)
         display.print(f"\n{summary_text(summary, transaction.now, advice=False)}")
-        display.print(printable(_last_words(stop, again)))
+        display.print(printable(_last_words(stop, again, detached=target.settings.detached)))
         if summary.merge:
             display.print(f"Merge it with: {summary.merge}")
         return 0 if stop.reason == "all_done" else 3
 
 
-def _last_words(stop: StopAnswer, again: str) -> str:
+def _last_words(stop: StopAnswer, again: str, *, detached: bool) -> str:
     if stop.reason == "all_done":
         return f"Finished: {stop_cause(stop)}"
     if stop.reason == "not_registered":
         return "Stopped: the entry was removed or replaced."
     if stop.reason == "failed":
         again = f"progress retry && {again}"
+    if stop.reason == "question":
+        answer = "progress answer ID 'TEXT'"
+        again = answer if detached else f"{answer} && {again}"
     cause = f"Stopped: {stop_cause(stop)}"
     if stop.detail:
         cause += " It needs you."

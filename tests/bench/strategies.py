@@ -120,7 +120,9 @@ class _Chat:
             if found := self.world.work(self.project, int(key) - 1, self.each_request):
                 self.status_line(found)
                 return found
-            answer = self.follow(phases.end_phase(self.target, key, "", failed=False, claim=True, now=self.world.now))
+            answer = self.follow(
+                phases.end_phase(self.target, Report("done", phase=key), claim=True, now=self.world.now)
+            )
         return None
 
 

@@ -6,7 +6,16 @@ from typing import Any
 
 from progressfile.runner.core import events
 from progressfile.runner.core.effects import Effect
-from progressfile.runner.core.machine import attempts, checking, commands, landing, picking, plan_edits, waking
+from progressfile.runner.core.machine import (
+    attempts,
+    checking,
+    commands,
+    landing,
+    picking,
+    plan_edits,
+    questions,
+    waking,
+)
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.state import State
 
@@ -16,6 +25,8 @@ _HANDLERS: dict[type[events.Event], Callable[[Draft, Any], None]] = {
     events.Settle: checking.on_settle,
     events.Checked: checking.on_checked,
     events.Fail: commands.on_fail,
+    events.Ask: questions.on_ask,
+    events.Answered: questions.on_answered,
     events.Note: commands.on_note,
     events.Added: commands.on_added,
     events.Retry: commands.on_retry,

@@ -24,8 +24,19 @@ from progressfile.runner.core.events import (
 )
 from progressfile.runner.core.machine.accounts import back_off, learn_limits
 from progressfile.runner.core.machine.draft import Draft
+from progressfile.runner.core.machine.questions import ask
 from progressfile.runner.core.quota import current
-from progressfile.runner.core.record import Attempt, ChangeInfo, Conversation, Fate, Headway, Report, Stage
+from progressfile.runner.core.record import (
+    ASK,
+    LAST_REPORTS,
+    Attempt,
+    ChangeInfo,
+    Conversation,
+    Fate,
+    Headway,
+    Report,
+    Stage,
+)
 from progressfile.runner.core.text import plain_line
 from progressfile.runner.core.transitions import Move, PauseReason
 
@@ -86,7 +97,7 @@ def on_agent_heard(draft: Draft, event: AgentHeard) -> None:
     news = event.reports[len(attempt.reports) :]
     draft.update_attempt(event.phase, reports=attempt.reports + news)
     for report in news:
-        if report.text and report.say != "add" and not report.phase:
+        if _has_note(report) and not report.phase:
             draft.log("note", event.phase, text=plain_line(report.text)[:500])
 
 
@@ -136,7 +147,7 @@ def _log_ending(draft: Draft, identity: str, result: AgentResult) -> None:
         draft.log("denied", identity, text=attempt.denied)
     quota = current(state.window, state.account.agent, draft.now)
     used = quota.used if quota else None
-    has_had_its_say = result.outcome.kind is Kind.ENDED and _claim_of(attempt) is not None
+    has_had_its_say = result.outcome.kind is Kind.ENDED and _claim_of(attempt).say
     text = "" if has_had_its_say else result.outcome.said or result.outcome.fix
     draft.log("attempt_ended", identity, outcome=result.outcome.kind, text=text, tokens=result.tokens, used=used)
 
@@ -165,17 +176,19 @@ def on_attempt_read(draft: Draft, event: AttemptRead) -> None:
 
     # The owner may have ended or retried the phase meanwhile. Then the agent's word on it no longer counts.
     is_still_its_phase = state.phase(identity) is not None and state.of(identity).status is Status.IN_PROGRESS
-    claim = _claim_of(attempt) if is_still_its_phase else None
+    claim = _claim_of(attempt) if is_still_its_phase else Report()
     state.record.must_mend_git = ""
     if is_still_its_phase and attempt.git_problem:
         _give_back_to_mend_git(draft, identity, attempt)
         return
-    if claim is Status.DONE:
+    if claim.say == Status.DONE:
         subjects = [report.subject for report in attempt.reports if report.subject]
         subject = subjects[-1] if subjects else ""
         draft.update_attempt(identity, stage=Stage.CHECKING, subject=subject, inbox="", pid=0, reports=())
         return
-    if claim is Status.FAILED:
+    if claim.say == ASK and plain_line(claim.text):
+        ask(draft, identity, claim.text)
+    elif claim.say == Status.FAILED:
         draft.fail(identity)
         draft.update(identity, setback=f"It was denied {attempt.denied}" if attempt.denied else "")
     elif is_still_its_phase and costs_an_attempt(attempt.ending):
@@ -200,9 +213,13 @@ def _give_back_to_mend_git(draft: Draft, identity: str, attempt: Attempt) -> Non
     close_attempt(draft, identity, attempt)
 
 
+def _has_note(report: Report) -> bool:
+    return bool(report.text) and report.say not in ("add", ASK)
+
+
 def _take_note(draft: Draft, own: str, report: Report) -> None:
     state = draft.state
-    if not report.text or report.say == "add":
+    if not _has_note(report):
         return
     if report.phase:
         found = [phase for phase in state.plan.by_id.values() if phase.title == report.title]
@@ -217,12 +234,12 @@ def _take_note(draft: Draft, own: str, report: Report) -> None:
         draft.add_note(own, report.text)
 
 
-def _claim_of(attempt: Attempt) -> Status | None:
-    """What the agent says of its phase. Its last report outranks the mark that it made."""
+def _claim_of(attempt: Attempt) -> Report:
+    """What the agent says of its phase, if anything. Its last report outranks the mark that it made."""
     for report in reversed(attempt.reports):
-        if report.say in (Status.DONE, Status.FAILED) and not report.phase:
-            return Status(report.say)
-    return attempt.marked
+        if report.say in LAST_REPORTS and not report.phase:
+            return report
+    return Report(attempt.marked or "")
 
 
 def _left_unfinished(draft: Draft, identity: str, attempt: Attempt) -> None:
@@ -250,6 +267,8 @@ def close_attempt(draft: Draft, identity: str, attempt: Attempt) -> None:
     """Every attempt ends here, after its phase has got its status."""
     state = draft.state
     draft.update(identity, attempt=None)
+    if not state.of(identity).question:
+        draft.update(identity, to_put_back="")
     if attempt.ending and ENDINGS[attempt.ending].counts is Counts.PAUSE and not state.all_done():
         draft.pause(PauseReason.AGENT, attempt.fix, attempt.said)
     if costs_an_attempt(attempt.ending):
@@ -259,7 +278,7 @@ def close_attempt(draft: Draft, identity: str, attempt: Attempt) -> None:
 def _measure_headway(draft: Draft) -> None:
     """Pause a run that goes in circles, as it does when each agent reopens what the last one finished."""
     record = draft.state.record
-    ended = sum(phase.status in ENDED for phase in record.phases.values())
+    ended = sum(phase.status in ENDED or bool(phase.question) for phase in record.phases.values())
     before = record.headway
     if ended > before.most_ended:
         record.headway = Headway(most_ended=ended)

@@ -11,6 +11,7 @@ from progressfile.runner.core.machine.attempts import close_attempt, refusal_cos
 from progressfile.runner.core.machine.commands import refuse_if_taken_over
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.machine.landing import keep_next, land, must_land, set_aside_next
+from progressfile.runner.core.machine.questions import tell_next
 from progressfile.runner.core.machine.waking import turn_window
 from progressfile.runner.core.record import Attempt, Stage
 from progressfile.runner.core.text import brief
@@ -40,7 +41,9 @@ def on_done(draft: Draft, event: Done) -> None:
 def on_settle(draft: Draft, _event: Settle) -> None:
     state = draft.state
     # Even a run that is about to stop leaves the tree without a failed phase's work.
-    if set_aside_next(draft) or gate(state) or state.tree_is_astray:
+    if set_aside_next(draft) or (state.caller.is_run and tell_next(draft)):
+        return
+    if gate(state) or state.tree_is_astray:
         return
     for identity, attempt in state.record.attempts().items():
         phase = state.phase(identity)

@@ -90,6 +90,9 @@ class Draft:
 
     def release(self, identity: str) -> None:
         """Forget the claim on a phase, and all that went with it."""
+        if self.state.of(identity).question and self.state.entry.get("reason") == PauseReason.QUESTION:
+            self.activate()
+        self.update(identity, question="", to_put_back="")
         self.update(identity, worker="", given_as="", failed_attempts=0, cut_short=0, setback="", conversation=None)
         self.drop_unchecked_tick(identity)
 

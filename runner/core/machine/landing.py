@@ -19,7 +19,8 @@ def set_aside_next(draft: Draft) -> bool:
         return False
     for identity, phase_state in state.record.phases.items():
         change = phase_state.open_change
-        if change and (phase_state.status in (Status.FAILED, Status.SKIPPED) or phase_state.lost):
+        has_stopped = phase_state.status in (Status.FAILED, Status.SKIPPED) or phase_state.lost or phase_state.question
+        if change and has_stopped:
             message = f'Revert "{_default_subject(state, identity)}"' if _commits(state) else ""
             draft.effects.append(SetAside(identity, change, message, state.record.branch))
             return True
