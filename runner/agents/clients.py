@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from progressfile.runner.agents.base import Adapter, Request
-from progressfile.runner.agents.claude import Claude
+from progressfile.runner.agents.claude_stream import Claude
 from progressfile.runner.agents.codex import Codex
 from progressfile.runner.agents.command import Command
 from progressfile.runner.core.settings import Settings
