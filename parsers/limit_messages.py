@@ -26,7 +26,9 @@ _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 _IS_LIMIT = re.compile(
     r"(?:hit|reached|exceeded) your [^.·∙]{0,40}limit"  # `hit your weekly limit`
+    r"|hit a rate limit"
     r"|limit reached"
+    r"|quota will reset|exhausted your [\w ]{0,20}(?:quota|capacity)"
     r"|out of [\w ]{0,20}usage"  # `out of extra usage`
     r"|limits? (?:will )?resets?\b"
     r"|^resets\b",
@@ -39,7 +41,7 @@ _MODEL_LIMIT = re.compile(r"\b(?P<model>opus|sonnet|haiku|fable)\b[\w. ]{0,12} l
 _EPOCH = re.compile(r"limit reached ?\| ?(?P<seconds>\d{9,11})\b", re.I)
 _BEFORE_RESET = re.compile(r"(?:resets?|try again|retrying)(?: (?:at|on))?:? ", re.I)
 _RELATIVE = re.compile(
-    r"in (?P<duration>(?:\d{1,4} ?[a-z]+,? ?(?:and )?){1,4})"  # `in 5 days 22 hours`
+    r"(?:in|after) (?P<duration>(?:\d{1,4} ?[a-z]+,? ?(?:and )?){1,4})"  # `in 5 days 22 hours`
     r"(?P<date_follows>\((?=\w{3} \d))?",  # the bracket of `(Jan 6, 5:23am)`
     re.I,
 )
@@ -96,6 +98,10 @@ def _is_usage_limit(text: str) -> bool:
 def _agent(text: str) -> str:
     if "try again" in text and "usage limit" in text:
         return "codex"
+    if "exhausted your" in text or "quota will reset" in text:
+        return "gemini"
+    if "copilot" in text:
+        return "copilot"
     return "claude"
 
 

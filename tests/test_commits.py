@@ -95,7 +95,7 @@ def test_a_hook_that_refuses_goes_back_to_the_agent_who_gives_a_subject(project,
     hook("commit-msg", "grep -q '^feat: ' $1 || { echo 'start with feat:'; exit 1; }")
     night.script(OWN_FILE, [["sh", "progress done --subject 'feat: the thing'"]])
     assert night.run("--commit").code == 0
-    assert "- fix: earlier" in night.calls[0]["brief"]
+    assert "    fix: earlier" in night.calls[0]["brief"]
     assert "start with feat:" in night.calls[1]["brief"]
     assert subjects() == ["fix: earlier", "feat: the thing", "feat: the thing"]
 

@@ -1,6 +1,7 @@
 """Each way in which an agent can end, and what of its words may leave the machine."""
 
 import errno
+import json
 import tempfile
 
 import pytest
@@ -223,6 +224,17 @@ def test_a_spent_limit_of_another_model_holds_nothing_back(desk, night):
     desk.start("a", "b")
     night.script([QUICK_DONE, events(INIT, says("ok"), usage, SUCCESS)])
     assert night.run("--agent", "claude", "--until", "1h").code == 0
+
+
+def test_another_clients_limit_is_waited_out_and_holds_claude_not_back(desk, night):
+    desk.start("a")
+    night.script([["print", "Your quota will reset after 15h57m40s."], EXIT_1], [QUICK_DONE])
+    assert night.run().code == 0
+    assert night.starts() == ["12:00:00", "03:57:55"]
+    assert list(json.loads((desk.home / "state/wakeup_window_state.json").read_text())["limits"]) == [
+        "claude",
+        "gemini",
+    ]
 
 
 def test_a_fallback_is_in_the_log_and_the_report(desk, night):

@@ -53,7 +53,7 @@ class Night(RuleBasedStateMachine):
         self.lines = [self.new_line() for _ in range(size)]
         self.now = datetime(2026, 5, 18, tzinfo=UTC)
         self.state = State(
-            caller=Caller(worker="run", entry_id="entry", is_run=True),
+            caller=Caller(worker="run", entry_id="entry", is_run=True, run_is_alive=True),
             given=Settings(agent="agent", attempts=2, commit=commit),
             entry={"cwd": "", "task_name": "job", "progress_file": "plan", "status": "active"},
         )

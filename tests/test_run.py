@@ -49,7 +49,10 @@ def test_fail_goes_on_and_costs_no_further_attempt(desk, night):
     desk.start("a", "b", "c | Needs: 1")
     night.script([["sh", "progress add d; progress done 2; progress fail --note 'no key'"]], [QUICK_DONE])
     assert night.run().code == 3
-    assert desk.statuses() == ["failed", "done", "pending", "done"] and "(failed): no key" in night.calls[1]["brief"]
+    assert (
+        desk.statuses() == ["failed", "done", "pending", "done"]
+        and "(failed; do not count on its work)\n  Notes: no key" in night.calls[1]["brief"]
+    )
 
 
 def test_every_box_that_the_agent_ticks_is_checked(desk, night):
@@ -238,7 +241,9 @@ def test_permissions_are_never_bypassed_and_a_check_cannot_widen_them(desk, nigh
     night.script([QUICK_DONE])
     assert night.run("--agent", "claude", "--trust", "--verify", "ls *", "--allow", "make").code == 0
     args = night.calls[0]["args"]
-    assert [arg for arg in args if arg.startswith("Bash(") and "progress" not in arg] == [
+    assert [
+        arg for arg in args[: args.index("--disallowedTools")] if arg.startswith("Bash(") and "progress" not in arg
+    ] == [
         r"Bash(ls \*)",
         "Bash(make *)",
     ]

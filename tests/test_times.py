@@ -91,6 +91,10 @@ MESSAGES = [
     ("You’ve hit your usage limit. Or try again at Jan 6th, 2027 5:21 AM.", "seven_day", "2027-01-06T05:21+01:00"),
     ("You’ve hit your usage limit. Try again in 5 days 22 hours 11 minutes.", "seven_day", "2027-01-06T15:11+01:00"),
     ("You’ve hit your usage limit. Upgrade or try again later.", "five_hour", None),
+    ("Your quota will reset after 15h57m40s.", "five_hour", "2027-01-01T08:57:40+01:00"),
+    ("You have exhausted your daily quota on this model. (Status: 429)", "five_hour", None),
+    ("Sorry, you've hit a rate limit. Please try again in 58 hours.", "seven_day", "2027-01-03T03:00+01:00"),
+    ("5 hour usage limit reached. It will reset in 2 hours 5 minutes.", "five_hour", "2026-12-31T19:05+01:00"),
     (HIT + "limit · resets 4:50pm", "five_hour", "2026-12-31T17:00+01:00"),  # only just past: now
     (HIT + "weekly limit · resets Dec 30, 4pm", "seven_day", "2026-12-31T17:00+01:00"),  # stale: now
     (HIT + "limit · resets 4pm (Mars/Olympus)", "five_hour", None),

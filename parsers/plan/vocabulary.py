@@ -106,6 +106,13 @@ CRITERIA = (
 LEGENDS = r"^\W*(?:status |priority |symbol )?(?:legende?|图例|圖例|凡例)\W*$|^status[ -](?:values|werte)$"
 OUT_OF_SCOPE = r"out of scope|not in scope|non-goals?|nicht-ziele|非目[标標]|対象外"
 
+# Patterns for the headings whose text every agent should get.
+GOALS_AND_RULES = (
+    r"goal|objective|purpose|overview|summary|context|scope|rule|constraint|convention|guideline|principle"
+    r"|requirement|decision|assumption|important|warning|caveat|never|do not|don't|must|definition of done"
+    r"|ziel|regel|kontext|vorgaben|wichtig|objetivo|reglas|目[标標的]|[规規][则則约約]|[约約]束|背景|概[述要]|ルール|制約|注意"
+)
+
 # The heading above the phases of a native plan.
 PHASE_LISTS = ("phases", "phasen")
 

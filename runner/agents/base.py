@@ -4,18 +4,21 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from progressfile.parsers.limit_messages import parse_limit
-from progressfile.runner.core.endings import AgentResult, Kind, Outcome
+from progressfile.runner.core.endings import AccountFacts, AgentResult, Kind, Outcome
 from progressfile.runner.core.quota import Limit, spent
+from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.text import brief
 
 _BAD_USAGE = re.compile(r"error: (?:unknown option|option '|unexpected argument|invalid value)|try '--help'")
+# What reading a client's JSON may raise. A shape that we don't know must not end the night.
+ODD_SHAPE = (AttributeError, LookupError, TypeError, ValueError, OverflowError, OSError)
 NO_CREDIT = "the account has no credit; add some"
 UNKNOWN_MODEL = "the model is unknown; name another, as in `progress run -- --model NAME`"
 
@@ -28,25 +31,31 @@ def ending_of(message: str) -> str:
 
 
 class Request(NamedTuple):
+    settings: Settings
     plan: Path
-    inbox: Path  # the agent must be able to write here
+    directory: Path  # the owner's
+    root: Path  # where the agent works: there, or in a worktree
+    env: Mapping[str, str]
+    our_folders: Sequence[Path]  # which no agent may write
+    # Only for an attempt:
+    inbox: Path = Path()  # the agent must be able to write here
     conversation: str = ""
     tokens_counted: int = 0  # for that conversation, by earlier attempts
     checks: Sequence[str] = ()
-    allow: Sequence[str] = ()
-    extra: Sequence[str] = ()
-    allow_overage: bool = False
 
 
 class Adapter(ABC):
     """Serves one attempt. Its attributes say what the stream has shown so far."""
+
+    default_variables: Mapping[str, str] = {}
+    may_drop_variables = False  # on their way to the agent's commands
 
     def __init__(self, request: Request) -> None:
         self.request = request
         self.conversation = ""
         self.activity = ""
         self.limits: dict[str, Limit] = {}  # by type
-        self.account = ""  # whose limit it met, if the message says so
+        self.limit_owner = ""  # whose limit it met, if the message says so
         self.model = ""
         self.fell_back_to = ""
         self.tokens = 0
@@ -58,7 +67,25 @@ class Adapter(ABC):
         self.finished = False  # the last event of its turn has come
         self.has_background_tasks = False
         self.abort: Outcome | None = None  # why it must be ended at once
-        self._last_lines: deque[str] = deque(maxlen=5)
+        self._last_lines: deque[str] = deque(maxlen=10)
+
+    def account(self) -> AccountFacts:
+        return AccountFacts()
+
+    def may_run(self) -> str:
+        """For the summary and the brief. Empty if we cannot know."""
+        return ""
+
+    def remarks(self) -> dict[str, str]:
+        """More lines for the summary."""
+        return {}
+
+    def litter(self) -> list[Path]:
+        """Where the client may leave an empty file or folder in the project. A folder comes after what is in it."""
+        return []
+
+    def look_around(self, now: datetime) -> None:  # noqa: B027 - most clients say all in their stream
+        """Called every moment while the agent works, and once after it."""
 
     @abstractmethod
     def command(self) -> str | list[str]: ...
@@ -71,7 +98,7 @@ class Adapter(ABC):
             outcome,
             conversation=self.conversation,
             limits=dict(self.limits),
-            account=self.account,
+            account=self.limit_owner,
             model=self.model,
             fell_back_to=self.fell_back_to,
             tokens=self.tokens,
@@ -93,14 +120,19 @@ class Adapter(ABC):
         found = parse_limit(text, now)
         if not found:
             return None
-        if found.agent == "codex":  # only its wording is its own; many agents use Claude's
-            self.account = found.agent
+        if found.agent != "claude":  # many agents use Claude's wording
+            self.limit_owner = found.agent
         message = brief(_limit_line(text, now), 200)
         if found.reset:
-            self.limits[found.kind] = spent(found.reset)
+            self.limits[found.kind] = spent(self._exact(found.reset))
         elif found.kind == "spend":
             return Outcome(Kind.BLOCKED, message, "the account has reached its spend limit; raise it")
         return Outcome(Kind.LIMIT, message)
+
+    def _exact(self, reset: datetime) -> datetime:
+        """A message cuts the seconds off, but the client may have given them elsewhere."""
+        known = (limit.reset for limit in self.limits.values())
+        return next((exact for exact in known if 0 <= (exact - reset).total_seconds() < 60), reset)
 
 
 def _limit_line(text: str, now: datetime) -> str:
@@ -132,8 +164,7 @@ class EventAdapter(Adapter):
         if not isinstance(event, dict) or "type" not in event:
             return
         self.owes_first_event = False
-        # An event of a shape that we don't know must not end the night.
-        with suppress(AttributeError, LookupError, TypeError, ValueError, OverflowError, OSError):
+        with suppress(*ODD_SHAPE):
             self.on_event(event, now)
 
     def ended(self) -> Outcome:

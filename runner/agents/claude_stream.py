@@ -1,12 +1,11 @@
-"""Claude Code, as `claude -p` with stream-json."""
+"""Reading Claude Code's stream of events."""
 
 import re
 from datetime import UTC, datetime
 from typing import Any
 
-from progressfile.runner.agents.access import ALLOW_RULES
 from progressfile.runner.agents.base import NO_CREDIT, UNKNOWN_MODEL, EventAdapter, Request
-from progressfile.runner.core.endings import Kind, Outcome
+from progressfile.runner.core.endings import Kind, Outcome, billing_fix
 from progressfile.runner.core.quota import FIVE_HOUR, WINDOW, Limit, spent
 from progressfile.runner.core.text import brief
 
@@ -15,16 +14,6 @@ _LOG_IN = "run `claude` and log in"
 _NETWORK = re.compile(r"connect|timed out|overloaded|socket|terminated|fetch failed|\bstream|network|certificate", re.I)
 _NEEDS_A_RULE = re.compile(r"requires? approval")
 _TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-
-
-def _escape_command(command: str) -> str:
-    """Escape wildcards, so that a permission rule matches only this command."""
-    return command.replace("\\", "\\\\").replace("*", "\\*")
-
-
-def _escape_path(path: str) -> str:
-    """Escape glob characters, so that a permission rule matches only this file."""
-    return re.sub(r"([*?\[\]\\])", r"\\\1", path)
 
 
 def _subject(tool_input: dict[str, Any]) -> str:
@@ -54,7 +43,7 @@ def _tokens(result: dict[str, Any]) -> int:
     return sum(count for key, count in result.get("usage", {}).items() if key.endswith("_tokens") and count)
 
 
-class Claude(EventAdapter):
+class ClaudeStream(EventAdapter):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self._result: dict[str, Any] | None = None
@@ -62,29 +51,6 @@ class Claude(EventAdapter):
         self._rejected: tuple[str, Limit] | None = None  # the type of limit that refused a request, and the limit
         self._denied_for_good: set[str] = set()  # tool calls that no allow rule would permit
         self._edit_ids: set[str] = set()  # tool calls that will have changed a file if they succeed
-
-    def command(self) -> list[str]:
-        request = self.request
-        args = ["claude", "-p"]
-        args += ["--allowedTools", *ALLOW_RULES, "Bash(progress diff *)", *self._request_rules()]
-        # The run does the waiting. And work in a worktree of the agent's own would be missing from the phase's change.
-        args += ["--disallowedTools", "ScheduleWakeup,CronCreate,EnterWorktree,ExitWorktree"]
-        args += ["--add-dir", str(request.inbox)]
-        args += ["--permission-mode", "acceptEdits"]
-        args += ["--output-format", "stream-json", "--verbose"]
-        if request.conversation:
-            args += ["--resume", request.conversation]
-        args += request.extra
-        return args
-
-    def _request_rules(self) -> list[str]:
-        """Permission to run the checks and the commands that the user allowed, and to read the plan."""
-        request = self.request
-        rules = [("Bash", _escape_command(check)) for check in request.checks]
-        rules += [("Bash", f"{command} *") for command in request.allow]
-        rules.append(("Read", "/" + _escape_path(request.plan.as_posix())))
-        # A parenthesis would end the rule early, and turn the rest of the text into further rules.
-        return [f"{tool}({text})" for tool, text in rules if not re.search("[()]", text)]
 
     def on_event(self, event: dict[str, Any], now: datetime) -> None:
         kind = event["type"]
@@ -105,6 +71,9 @@ class Claude(EventAdapter):
             self.conversation = str(event["session_id"])
             self.model = self.model or str(event.get("model", ""))
             self.finished = False
+            key = event.get("apiKeySource", "none")
+            if key != "none" and not self.request.settings.allow_api_key:  # from a place that we have not read
+                self.abort = Outcome(Kind.BLOCKED, fix=billing_fix(f"the key from {brief(key, 60)}"))
         elif subtype == "api_retry":
             self._on_retry(event, now)
         elif subtype == "background_tasks_changed":
@@ -136,7 +105,7 @@ class Claude(EventAdapter):
                 self.limits[kind] = Limit(reset, used=_percent_used(window))
 
         using_overage = info.get("isUsingOverage")
-        if using_overage and not self.request.allow_overage:
+        if using_overage and not self.request.settings.allow_overage:
             self.abort = Outcome(Kind.OVERAGE, "paid overage is in use")
 
         self._rejected = None

@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping
 
+from progressfile.runner.agents.access import API_KEYS
 from progressfile.runner.agents.base import Adapter, Request
-from progressfile.runner.agents.claude_stream import Claude
+from progressfile.runner.agents.claude import Claude
 from progressfile.runner.agents.codex import Codex
 from progressfile.runner.agents.command import Command
 from progressfile.runner.core.settings import Settings
 
 CLIENTS: dict[str, type[Claude | Codex]] = {"claude": Claude, "codex": Codex}
-API_KEYS = ("ANTHROPIC_API_KEY", "CODEX_API_KEY")  # each silently wins over the subscription
 _WATCHDOG = "CLAUDE_CODE_RETRY_WATCHDOG"  # would hide the limit from us
 
 
-def adapter_for(settings: Settings, request: Request) -> Adapter:
-    if settings.agent_cmd:
-        return Command(request, settings.agent_cmd)
-    return CLIENTS[settings.agent](request)
+def adapter_for(request: Request) -> Adapter:
+    if request.settings.agent_cmd:
+        return Command(request)
+    return CLIENTS[request.settings.agent](request)
 
 
 def withheld_variables(settings: Settings, env: Mapping[str, str]) -> list[str]:

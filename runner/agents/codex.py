@@ -1,11 +1,18 @@
 """Codex, as `codex exec --json`."""
 
+import json
+import os
 import re
+import tomllib
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
-from progressfile.runner.agents.base import NO_CREDIT, UNKNOWN_MODEL, EventAdapter
-from progressfile.runner.core.endings import Kind, Outcome
+from progressfile.runner.agents.base import NO_CREDIT, ODD_SHAPE, UNKNOWN_MODEL, EventAdapter, Request
+from progressfile.runner.agents.codex_account import limits_in, read_account
+from progressfile.runner.agents.codex_rollout import Rollout
+from progressfile.runner.core.endings import AccountFacts, Kind, Outcome
 from progressfile.runner.core.text import brief
 
 # By the first pattern that its error has. Codex gives no codes.
@@ -21,25 +28,71 @@ _SANDBOX_OPTION = re.compile(r"-s|--sandbox|--dangerously-bypass-a")
 
 
 class Codex(EventAdapter):
-    _failure = ""
+    may_drop_variables = True  # by the user's shell_environment_policy
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self._home = Path(request.env.get("CODEX_HOME") or Path.home() / ".codex")
+        self._failure = ""
+        self._rollout: Rollout | None = None
+        if request.conversation:
+            self._rollout = Rollout(self._home, request.conversation, from_the_end=True)
+
+    def account(self) -> AccountFacts:
+        has_been_used = self._home.is_dir()
+        return read_account(self.request) if has_been_used else AccountFacts()
+
+    def may_run(self) -> str:
+        if self._user_chose_sandbox():
+            return "what the owner's sandbox option allows"
+        return "any command inside Codex's sandbox, which by default has no network and writes only in the project"
+
+    def _user_chose_sandbox(self) -> bool:
+        return any(_SANDBOX_OPTION.match(arg) for arg in self.request.settings.extra)
 
     def command(self) -> list[str]:
         request = self.request
         args = ["codex", "exec", "--json", "--skip-git-repo-check"]
         # `--sandbox` may be given only once.
-        user_chose_sandbox = any(_SANDBOX_OPTION.match(arg) for arg in request.extra)
-        if not user_chose_sandbox:
+        if not self._user_chose_sandbox():
             args += ["--sandbox", "workspace-write"]
         args += ["--add-dir", str(request.inbox)]
         args += ["-c", 'approval_policy="never"']
         # A login shell would reset PATH, and with it lose `progress`.
         args += ["-c", "allow_login_shell=false"]
-        args += request.extra
+        if path := self._path_for_commands():
+            args += ["-c", f"shell_environment_policy.set.PATH={json.dumps(path, ensure_ascii=False)}"]
+        args += request.settings.extra
         # `resume` must come after all the options.
         if request.conversation:
             args += ["resume", request.conversation]
         args.append("-")  # the prompt comes on stdin
         return args
+
+    def _path_for_commands(self) -> str:
+        """A PATH with our `progress` on it, if the user's settings would give the commands another."""
+        with suppress(*ODD_SHAPE):
+            policy = tomllib.loads((self._home / "config.toml").read_text("utf-8"))["shell_environment_policy"]
+            ours = self.request.env["PATH"]
+            if theirs := policy.get("set", {}).get("PATH"):
+                return f"{ours.partition(os.pathsep)[0]}{os.pathsep}{theirs}"
+            if policy.get("inherit") == "none":
+                return ours
+        return ""
+
+    def look_around(self, now: datetime) -> None:
+        if not self._rollout and self.conversation:
+            self._rollout = Rollout(self._home, self.conversation, from_the_end=False)
+        quota = self._rollout.news() if self._rollout else {}
+        with suppress(*ODD_SHAPE):
+            limits = limits_in(quota, "used_percent", "window_minutes", "resets_at")
+            self.limits |= limits
+            is_spent = any((limit.used or 0) >= 100 and limit.reset > now for limit in limits.values())
+            credits = quota["credits"]
+            has_credits = credits["has_credits"] or credits["unlimited"]
+            # Without credits, the next request is simply refused.
+            if is_spent and has_credits and not self.finished and not self.request.settings.allow_overage:
+                self.abort = Outcome(Kind.OVERAGE, "the quota is used up, and Codex would go on with credits")
 
     def on_event(self, event: dict[str, Any], now: datetime) -> None:
         kind = event["type"]

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Weight
-from progressfile.runner.agents.access import PHASE_COMMANDS
+from progressfile.runner.agents.access import PHASE_COMMANDS, claude_folder, claude_state_file
 from progressfile.runner.chat.client_settings import ClientSettings, is_ours
 from progressfile.runner.chat.install import read_settings, settings_files
 from progressfile.runner.core.quota import current
 from progressfile.runner.registry.json_files import read_json
-from progressfile.runner.registry.paths import audit, claude_folder, state
+from progressfile.runner.registry.paths import audit, state
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.registry.window_file import load_window
 
@@ -103,9 +103,8 @@ def _python_of(command: str) -> str:
 
 def _dialogs(layers: list[ClientSettings]) -> Iterator[Finding]:
     # `/config` may store it beside the login, and not in the settings.
-    folder = claude_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     try:
-        layers = [read_json(folder / ".claude.json") or {}, *layers]
+        layers = [read_json(claude_state_file()) or {}, *layers]
     except UserError as error:
         yield Finding("settings", str(error), "start Claude Code once, which repairs it")
     if _strongest(layers, "autoContinueAtUsageLimit") is False:

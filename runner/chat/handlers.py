@@ -17,7 +17,7 @@ from progressfile.runner.core.state import State
 from progressfile.runner.core.wakeups import resume_prompt
 from progressfile.runner.operations.advance import peek, rearm
 from progressfile.runner.operations.answers import WithWakeUps, describe_decision
-from progressfile.runner.operations.wording import plain, wake_up_lines
+from progressfile.runner.operations.wording import plain, reorientation, wake_up_lines
 from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import Transaction, look, transact
 
@@ -122,7 +122,7 @@ def on_session_start(entry_id: str, payload: Payload) -> str:
     decision = peek(transaction)
     has_phase = isinstance(decision, Work) and decision.resumed
     answer = describe_decision(transaction.state, decision, claimed=has_phase)
-    return f"This chat is working through a plan with `progress`.\n{plain(answer, '', transaction.now)}"
+    return f"{reorientation(answer)}\n{plain(answer, '', transaction.now)}"
 
 
 HANDLERS: dict[str, Callable[[str, Payload], str]] = {

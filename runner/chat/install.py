@@ -4,11 +4,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from progressfile.runner.agents.access import claude_folder
 from progressfile.runner.chat import client_settings
 from progressfile.runner.chat.client_settings import ClientSettings
 from progressfile.runner.registry.atomic_write import read_if_exists
 from progressfile.runner.registry.json_files import damaged, encode, read_json, read_state
-from progressfile.runner.registry.paths import claude_folder, digest
+from progressfile.runner.registry.paths import digest
 
 SKILL_MARK = b"<!-- installed by progressfile -->"
 _BOM = "\ufeff"

@@ -9,9 +9,9 @@ from progressfile.runner.cli.common import By, File, Json, Section, Session, Wor
 from progressfile.runner.core.record import Report
 from progressfile.runner.core.text import printable
 from progressfile.runner.operations import phases
-from progressfile.runner.operations.answers import Answer
+from progressfile.runner.operations.answers import Answer, WorkAnswer
 from progressfile.runner.operations.inside_run import Reply, repeat_phase, send_report
-from progressfile.runner.operations.wording import RUN_AGAIN, plain, wake_up_lines
+from progressfile.runner.operations.wording import RUN_AGAIN, plain, reorientation, wake_up_lines
 from progressfile.runner.registry.inbox import own_inbox
 from progressfile.runner.registry.target import Target
 from progressfile.runner.system.clock import utc_now
@@ -23,6 +23,8 @@ Next = Annotated[bool, typer.Option("--next", help="Take the next phase too. Nee
 
 def _print_answer(answer: Answer, asked: Target, as_json: bool, *, wake_ups: bool = True) -> None:
     text = plain(answer, flags_for(asked), utc_now(), wake_ups=wake_ups)
+    if asked.token and isinstance(answer, WorkAnswer):
+        text = f"{reorientation(answer)}\n{text}"
     if not answer.check:
         emit(answer, as_json, lambda: [text])
         return

@@ -10,6 +10,8 @@ import typer
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.times import parse_duration
+from progressfile.runner.agents.clients import adapter_for
+from progressfile.runner.agents.command import account_of
 from progressfile.runner.cli.common import (
     By,
     OnFailure,
@@ -24,7 +26,6 @@ from progressfile.runner.cli.common import (
     say,
     target,
 )
-from progressfile.runner.core.checks import Approval
 from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.state import State
@@ -32,10 +33,11 @@ from progressfile.runner.registry.entry_file import token_of
 from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import look, transact
 from progressfile.runner.run import background, preflight
+from progressfile.runner.run.launch import general_request
 from progressfile.runner.run.notify import checked_url
-from progressfile.runner.run.outlook import outlook
-from progressfile.runner.run.place import Place, prepared_place, with_earlier_worktree
-from progressfile.runner.run.preflight import Consent
+from progressfile.runner.run.outlook import outlook, try_first_check
+from progressfile.runner.run.place import prepared_place, with_earlier_worktree
+from progressfile.runner.run.preflight import Consent, Shown
 from progressfile.runner.run.service import login_warning
 from progressfile.runner.run.start import run_to_end
 from progressfile.runner.system.clock import utc_now
@@ -55,8 +57,9 @@ def run_(
     verify_at: VerifyAt = None,
     trust: Annotated[bool, _flag("--trust", "Approve the plan's own checks without asking.")] = False,
     allow: Annotated[
-        list[str] | None, typer.Option(metavar="CMD", help="Let Claude run this; repeat for more.")
+        list[str] | None, typer.Option(metavar="CMD", help="Let Claude run this outside its sandbox; repeat for more.")
     ] = None,
+    no_sandbox: Annotated[bool, _flag("--no-sandbox", "Do not turn Claude's sandbox on.")] = False,
     attempts: Annotated[int, typer.Option(metavar="N", min=1, help="Tries before a phase has failed.")] = 3,
     start: Annotated[str | None, typer.Option(metavar="TIME", help="Wait until this time first.")] = None,
     until: Until = None,
@@ -67,7 +70,9 @@ def run_(
     worktree: Annotated[bool, _flag("--worktree", "Work and commit on a branch and in a folder of its own.")] = False,
     setup: Annotated[str, typer.Option(metavar="CMD", help="Run this once in a new worktree.")] = "",
     allow_overage: Annotated[bool, _flag("--allow-overage", "Go on when the work costs paid credits.")] = False,
-    allow_api_key: Annotated[bool, _flag("--allow-api-key", "Pass an API key on to the agent.")] = False,
+    allow_api_key: Annotated[
+        bool, _flag("--allow-api-key", "Let a key, a token or a cloud provider be billed.")
+    ] = False,
     on_failure: OnFailure = None,
     notify: Annotated[str, typer.Option(metavar="CMD", help="Run this with each notice on stdin.")] = "",
     notify_url: Annotated[list[str] | None, typer.Option(metavar="URL", help="An apprise URL or config file.")] = None,
@@ -82,7 +87,7 @@ def run_(
 
     Exits 0 when all is done, 3 when it stopped with work left, 1 on an error, 130 or 143 when interrupted.
 
-    Example: progress run tasks.md --verify 'pytest -q' --allow pytest --until 7:00
+    Example: progress run tasks.md --verify 'pytest -q' --until 7:00
     """
     plan, extra = _split(words or [], context.obj)
     now = utc_now()
@@ -92,10 +97,11 @@ def run_(
         until=future(until, now, "--until"),
         reserve=reserve,
         on_failure=on_failure,
-        agent=agent,
+        agent=account_of(agent_cmd) or agent,
         agent_cmd=agent_cmd,
         extra=tuple(extra),
         allow=tuple(allow or ()),
+        no_sandbox=no_sandbox,
         attempts=attempts,
         start=future(start, now, "--start") or "",
         margin=parse_duration(margin).total_seconds(),
@@ -115,13 +121,11 @@ def run_(
     if setup and not settings.worktree:
         raise typer.BadParameter("it runs in a new worktree, so add --worktree", param_hint="--setup")
     at_end = None if verify_at is None else verify_at == "end"
-    approval, place = _preview(asked, plan, Consent(verify, at_end, trust, trust), dry_run=dry_run, as_json=as_json)
+    shown = _preview(asked, plan, Consent(verify, at_end, trust, trust), dry_run=dry_run, as_json=as_json)
     if dry_run:
         return
 
-    registered = transact(
-        asked, lambda transaction: preflight.register_run(transaction, plan, approval, place.worktree)
-    )
+    registered = transact(asked, lambda transaction: preflight.register_run(transaction, plan, shown))
     if detach:
         background.start(registered.entry_id, registered.entry)
         if not as_json:
@@ -153,10 +157,8 @@ def _refuse_bad_settings(settings: Settings, now: datetime) -> None:
         raise UserError(f"--until ({when(deadline, now)}) is not after --start ({when(start, now)}); correct one")
 
 
-def _preview(
-    asked: Target, plan: Path | None, consent: Consent, *, dry_run: bool, as_json: bool
-) -> tuple[Approval | None, Place]:
-    """Print what the run will do. Returns the checks that the owner has approved for it, and where it will work."""
+def _preview(asked: Target, plan: Path | None, consent: Consent, *, dry_run: bool, as_json: bool) -> Shown:
+    """Print what the run will do."""
     transaction = look(asked._replace(is_run=True))
     preflight.prepare(transaction, plan)
     preflight.refuse_if_unfit(transaction)
@@ -166,10 +168,13 @@ def _preview(
         _ask_for_trust(unapproved)
         approved = _with_consent(state, consent._replace(checks=True))
     with interruptible(), prepared_place(transaction, dry_run=dry_run) as place:
-        lines = outlook(approved, place, transaction.now)
+        adapter = adapter_for(general_request(approved, place.tree))
+        approved = preflight.with_account(approved, adapter, transaction.now)
+        verdict = try_first_check(approved, place)
+        lines = outlook(approved, place, adapter, verdict, transaction.now)
     data = {name.lower().replace(" ", "_"): text for name, text in lines.items()}
     emit(data, as_json, lambda: [f"{name + ':':<11}{text}" for name, text in lines.items()])
-    return approved.approvals.here, place
+    return Shown(approved.approvals.here, place.worktree, verdict)
 
 
 def _with_consent(state: State, consent: Consent) -> State:

@@ -50,6 +50,10 @@ class SetWakeUp(Struct, frozen=True):
     cancel_tool: str = ""
 
 
+class ReadAccount(Struct, frozen=True):
+    """An agent is about to start. Look at its account, and answer with `AccountRead`."""
+
+
 class TellQuestion(Struct, frozen=True):
     """Send the owner a notice."""
 
@@ -81,4 +85,4 @@ class Stop(Struct, frozen=True):
 
 
 Decision = Work | Wait | Stop
-Effect = Log | RunChecks | Commit | SetAside | SetWakeUp | TellQuestion | Decision
+Effect = Log | RunChecks | Commit | SetAside | SetWakeUp | ReadAccount | TellQuestion | Decision

@@ -83,6 +83,17 @@ class AgentResult(NamedTuple):
     allowing_would_help: bool = False  # one of the denials is of a kind that --allow lifts
 
 
+class AccountFacts(NamedTuple):
+    """What can be known of a client's account without a request."""
+
+    limits: Mapping[str, Limit] = MappingProxyType({})  # by type
+    billed: str = ""  # what would be billed in place of the subscription
+
+
+def billing_fix(billed: str) -> str:
+    return f"{billed} would be billed in place of your subscription; take it away, or give --allow-api-key"
+
+
 def classify(result: AgentResult, *, reported: bool, login_has_worked: bool) -> Kind:
     """An adapter knows only how its process has ended. What that counts as depends on what came before."""
     kind = result.outcome.kind

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from progressfile.parsers.plan.model import Plan
 from progressfile.runner.core.checks import Verdict
 from progressfile.runner.core.effects import Decision, RunChecks
-from progressfile.runner.core.endings import AgentResult
+from progressfile.runner.core.endings import AccountFacts, AgentResult
 from progressfile.runner.core.record import Report
 from progressfile.runner.core.transitions import PauseReason
 
@@ -114,6 +114,7 @@ class Settle(Event):
 class Next(Event):
     claim: bool
     inbox: str = ""  # under a run: where the next agent will report
+    account_is_stale: bool = False  # it has to be read before an agent may start
 
 
 class StillWaiting(Event):
@@ -147,6 +148,16 @@ class RunEnded(Event):
 
 class RunDied(Event):
     """The run that started the attempts is dead, and so are their agents."""
+
+
+class CheckTried(Event):
+    """A check has been run before any agent."""
+
+    verdict: Verdict
+
+
+class AccountRead(Event):
+    facts: AccountFacts
 
 
 class AgentHeard(Event):

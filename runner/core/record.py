@@ -154,6 +154,7 @@ class Record(Struct, omit_defaults=True):
     branch: str | None = None  # the one that it works on; empty for a detached HEAD
     must_mend_git: str = ""  # the phase whose agent has left git in a wrong state
     login_has_worked: bool = False
+    baseline: dict[str, bool] = field(default_factory=dict)  # whether a check passed before the present phase
     commits_stopped: bool = False
     own_changes: tuple[str, ...] = ()  # from version 1: the files that its agents have left uncommitted
 

@@ -25,6 +25,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     agent_cmd: str = ""
     extra: tuple[str, ...] = ()  # arguments for the agent
     allow: tuple[str, ...] = ()
+    no_sandbox: bool = False
     attempts: int = 3
     start: str = ""
     margin: float = 15

@@ -31,14 +31,15 @@ def repeat_phase(folder: Path) -> Reply:
     phase_id = os.environ.get(PHASE_VARIABLE, "")
     title = os.environ.get(TITLE_VARIABLE, "")
     data = {"action": "work", "phase": {"id": phase_id, "title": title, "status": "in_progress"}, "schedule": None}
-    return Reply(data, f"Work on phase {phase_id}: {title}\nWhen it is done: progress done")
+    brief = inbox.brief_in(folder).read_text("utf-8", "replace")
+    return Reply(data | {"brief": brief}, brief.rstrip())
 
 
 def send_report(target: Target, folder: Path, report: Report) -> Reply:
     """Mistakes are refused here, while the agent can still mend them."""
     report = replace(report, text=plain_line(report.text), subject=plain_line(report.subject))
     if report.say == "add":
-        phase_id = _try_addition(_look(target), folder, report)
+        phase_id = _try_additions(_look(target), folder, report)[-1].id
         inbox.send(folder, report)
         text = f"Phase {phase_id}: Added; another agent will get it. Go on with your own phase."
         return Reply({"reported": "add", "phase": {"id": phase_id}}, text)
@@ -63,12 +64,10 @@ def _look(target: Target) -> Transaction:
     return look(Target(target.cwd, target.settings.without_entry_values(), target.entry_id))
 
 
-def _try_addition(transaction: Transaction, folder: Path, report: Report) -> str:
-    """The id that the phase will get, after those that this agent has added before it."""
-    additions = [earlier for earlier in inbox.receive(folder) if earlier.say == "add"]
-    for addition in (*additions, report):
-        phase = transaction.add_phase(addition.text, addition.after, addition.needs.split(), by_owner=False)
-    return phase.id
+def _try_additions(transaction: Transaction, folder: Path, *more: Report) -> list[Phase]:
+    """The phases that this agent has added, as they will be once its attempt has ended."""
+    additions = [report for report in (*inbox.receive(folder), *more) if report.say == "add"]
+    return [transaction.add_phase(one.text, one.after, one.needs.split(), by_owner=False) for one in additions]
 
 
 def _other_phase(target: Target, folder: Path, typed: str) -> Phase | None:
@@ -76,7 +75,9 @@ def _other_phase(target: Target, folder: Path, typed: str) -> Phase | None:
     if typed in ("", os.environ.get(PHASE_VARIABLE)):
         return None
     transaction = _look(target)
-    state = transaction.read_plan()
+    transaction.read_plan()
+    _try_additions(transaction, folder)
+    state = transaction.state
     with blame(transaction.path):
         phase = find(state.plan, typed)
     attempt = state.of_phase(phase).attempt

@@ -33,6 +33,11 @@ def diff_command(phase_id: str, changes: Sequence[ChangeInfo], name: str) -> str
     return f"progress diff {phase_id} --earlier {later}" if later else f"progress diff {phase_id}"
 
 
+def reorientation(answer: Answer) -> str:
+    """For a chat that has been woken or compacted, and may no longer know what it was doing."""
+    return f"This chat works through the plan {answer.file}. The owner is away: decide what can be undone yourself."
+
+
 def plain(answer: Answer, flags: str, now: datetime, *, wake_ups: bool = True) -> str:
     """`flags` are those that the next command needs to reach the same plan."""
     lines = [answer.remark] if answer.remark else []

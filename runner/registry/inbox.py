@@ -37,6 +37,10 @@ def file_in(inbox: Path) -> Path:
     return inbox / "reports.jsonl"
 
 
+def brief_in(inbox: Path) -> Path:
+    return inbox / "brief.txt"
+
+
 def send(inbox: Path, report: Report) -> None:
     with open(file_in(inbox), "a", encoding="ascii") as file:
         file.write(json.dumps(msgspec.to_builtins(report)) + "\n")

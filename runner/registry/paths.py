@@ -3,18 +3,12 @@
 import os
 from pathlib import Path
 
-
-def _absolute(path: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(path)))
-
-
-def claude_folder() -> Path:
-    return _absolute(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+from progressfile.runner.agents.access import claude_folder
 
 
 def home() -> Path:
     if chosen := os.environ.get("PROGRESS_HOME"):
-        return _absolute(chosen)
+        return Path(os.path.abspath(os.path.expanduser(chosen)))
     return claude_folder()
 
 

@@ -54,23 +54,24 @@ def supervise(launch: Launch, settings: Settings, clock: Clock, watch: Watcher) 
         command[0] = shutil.which(command[0]) or command[0]  # on Windows it may be claude.cmd
     # A file, so that an agent which never reads its brief, or reads to the end, blocks nobody.
     with tempfile.TemporaryFile() as brief:
-        brief.write(launch.brief.encode(errors="replace"))
+        brief.write(launch.prompt.encode(errors="replace"))
         brief.seek(0)
         try:
             with child(command, launch.directory, launch.env, brief, subprocess.PIPE, launch.tag) as process:
                 assert process.stdout
                 reader = _Reader(process.stdout, launch, clock)
                 reader.start()
-                cut_short = _wait(process, reader, launch, settings.timeout, watch)
+                cut_short = _wait(process, reader, launch, settings.timeout, clock, watch)
                 code = process.poll()
         except OSError as error:
             return Outcome(Kind.BLOCKED, fix=f"the agent cannot start: {error}")
     reader.join(5)
+    adapter.look_around(clock.now())
     return adapter.abort or cut_short or adapter.outcome(code, clock.now())
 
 
 def _wait(
-    process: subprocess.Popen[bytes], reader: _Reader, launch: Launch, timeout: float, watch: Watcher
+    process: subprocess.Popen[bytes], reader: _Reader, launch: Launch, timeout: float, clock: Clock, watch: Watcher
 ) -> Outcome | None:
     """Returns an outcome only if we cut the agent short."""
     began = time.monotonic()  # monotonic: the hours that a laptop sleeps are not the agent's
@@ -78,6 +79,7 @@ def _wait(
         with suppress(subprocess.TimeoutExpired):
             process.wait(_POLL_SECONDS)
             return None
+        launch.adapter.look_around(clock.now())
         if launch.adapter.abort or _only_lingers(launch, time.monotonic() - reader.last_heard):
             return None
         seconds = time.monotonic() - began

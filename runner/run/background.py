@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from progressfile.parsers.errors import UserError
+from progressfile.runner.agents.access import API_KEYS
 from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.text import brief
@@ -23,13 +24,28 @@ from progressfile.runner.system.platform import own_session, print_utf8
 _SAVED_VARIABLES = (
     *("PATH", "HOME", "USER", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR", "VIRTUAL_ENV"),
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"),
+    *("NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"),
+    "ANTHROPIC_MODEL",
 )
+# These are saved too, unless the address has a password or a query.
+_ADDRESS_VARIABLES = (
+    *("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "https_proxy", "http_proxy", "all_proxy"),
+    *("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"),
+)
+_CREDENTIAL_VARIABLES = ("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN", *API_KEYS)
 _START_SECONDS = 30
 _GONE = "this run's options are gone; start it again with `progress run --detach`"
 
 
+def secret_variables() -> list[str]:
+    """Those that are set and that the agent may need, but that are not saved for a restart."""
+    addresses = [name for name in _ADDRESS_VARIABLES if {"@", "?"} & set(os.environ.get(name, ""))]
+    return addresses + [name for name in _CREDENTIAL_VARIABLES if os.environ.get(name)]
+
+
 def save(transaction: Transaction, settings: Settings) -> None:
-    env = {name: os.environ[name] for name in _SAVED_VARIABLES if name in os.environ}
+    names = {*_SAVED_VARIABLES, *_ADDRESS_VARIABLES} - set(secret_variables())
+    env = {name: value for name, value in os.environ.items() if name in names}
     saved = SavedRun(token_of(transaction.entry), str(transaction.directory), env, settings)
     run_file(transaction.entry_id).save(transaction.batch, saved)
     transaction.entry["mode"] = "detached"

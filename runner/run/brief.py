@@ -1,92 +1,188 @@
-"""What the agent is told at the start of an attempt. Pure."""
+"""What the agent is told at the start of an attempt. It has never seen the project. Pure."""
 
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from progressfile.parsers.plan import excerpt
-from progressfile.parsers.plan.model import ENDED, Phase, Status
+from progressfile.parsers.plan.background import Passage, passages
+from progressfile.parsers.plan.model import Phase
 from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
-from progressfile.runner.operations.wording import diff_command, latest
+from progressfile.runner.operations.wording import diff_command
+from progressfile.runner.run.earlier_phases import earlier_phases, file_list
+from progressfile.runner.run.fitting import Part, beginning, ending, fit, fit_each, size
 
-_HOW_TO_END = (
-    "Record what the next agent must know with `progress note 'text'`. If the phase cannot be done, run "
-    "`progress fail --note 'why'`. When it is finished, run `progress done` and end your turn."
-)
+MOST_BYTES = 15_900
+BACKGROUND_BYTES = 6000
+_LEAST_PASSAGE_BYTES = 250
+_WHOLE = 50  # the weight of a part that must not be cut
+
+_HOW_TO_WORK = """\
+- Do this phase and no other. For work that the plan lacks, run `progress add 'title'`. Leave the plan's boxes and \
+status marks to `progress`.
+- Take notes as you go, with `progress note 'text'`: what you have decided, and what is left. You may be cut off at \
+any moment, and later agents get your notes but not your conversation. Notes go into the plan, so put no secret there.
+- Decide for yourself what can be undone, and note it. Ask before anything that publishes, deploys or spends money, \
+unless the owner has answered that already."""
+
+_HOW_TO_END = """\
+Run one of these, and then end your turn. Nobody reads your messages.
+- `progress done --note 'what later phases must know'`: all of the phase is finished.
+- `progress ask 'question'`: only the owner can decide. Give the choices, and the one that you would take. Your \
+changes are set aside until the answer comes, and a fresh agent goes on from your notes.
+- `progress fail --note 'why'`: it cannot be done, whatever the owner might answer. Your changes are set aside."""
 
 
-def write_brief(state: State, path: Path, phase: Phase, subjects: list[str], *, resuming: bool) -> str:
-    """`subjects` are those of the repository's last commits."""
-    task = f"Phase {phase.id}: {phase.title[:2000]}"
-    if resuming:
-        parts = [f"You were interrupted. Go on with your work on this phase.\n{task}"]
-    else:
-        parts = [*_introduction(state, path, phase, task), _earlier_work(state, phase), _git_rules(state, subjects)]
-    if setback := state.of_phase(phase).setback:
-        parts.append(f"The last attempt did not finish it: {setback}")
-    parts.append("\n".join(f"It counts as done only if this exits 0: `{check}`" for check in state.checks(phase)))
-    parts.append(_HOW_TO_END)
-    return "\n\n".join(filter(None, parts)) + "\n"
+class Surroundings(NamedTuple):
+    """What the brief needs from outside the state."""
+
+    plan: Path
+    may_run: str
+    subjects: Sequence[str] = ()  # of the repository's last commits
+    files: Mapping[Phase, Sequence[str]] = {}  # that a phase has changed in the tree
 
 
-def _introduction(state: State, path: Path, phase: Phase, task: str) -> list[str]:
-    plan = state.plan
+def write_brief(state: State, phase: Phase, around: Surroundings) -> str:
+    introduction = (
+        "You are doing one phase of a plan, unattended: the owner is away. Each phase gets a fresh agent. "
+        f"The plan is {around.plan}; `progress show --raw` prints it, and `progress next` prints this brief again."
+    )
     parts = [
-        "You are doing one phase of a plan, unattended: nobody can answer questions. "
-        f"The plan is {path}; `progress show --raw` prints it. Leave its status marks to `progress`.",
-        excerpt.goal(plan),
-        " > ".join(excerpt.headings(plan, phase)),
-        excerpt.prose(plan, phase),
-        _notes_of_others(state),
-        f"Your phase, and no other:\n{task}\n{excerpt.body(plan, phase)}".rstrip(),
+        beginning(introduction, "`progress status`", _WHOLE),
+        _titled("The plan's goal and rules", 6, Part(1, partial(_background, passages(state.plan, phase)))),
+        _titled("Earlier phases", 8, *earlier_phases(state, phase, around.files)),
+        _titled("Your phase", 8, _task(state, phase)),
+        _titled("So far in your phase", 8, *_so_far(state, phase, around)),
+        _titled("How to work", 8, beginning(_HOW_TO_WORK, "", _WHOLE), *_rules(state, phase, around)),
+        _titled("How to end", _WHOLE, beginning(_HOW_TO_END, "")),
     ]
-    if notes := state.notes(phase):
-        parts.append(f"Its notes so far: {latest(notes, 1500)}")
-    if state.of_phase(phase).ticked_early:
-        parts.append(
-            "It was ticked while another phase's agent worked, so it may be done already. "
-            "Look first, and do only what is missing."
-        )
+    return fit(parts, MOST_BYTES, "\n\n") + "\n"
+
+
+def write_reminder(state: State, phase: Phase) -> str:
+    """For an agent that goes on with its conversation, and so has had the brief."""
+    lines = [
+        f"You were interrupted. Go on with phase {phase.id}: {brief(phase.title, 200)}",
+        "`progress next` prints your brief again. End with `progress done`, `progress ask` or `progress fail`.",
+    ]
+    return fit([beginning("\n".join(lines), "", _WHOLE), _setback(state, phase)], MOST_BYTES) + "\n"
+
+
+def _titled(title: str, weight: int, *parts: Part) -> Part:
+    heading = f"=== {title} ===\n"
+
+    def write(room: int) -> str:
+        text = fit(parts, room - size(heading))
+        return heading + text if text else ""
+
+    return Part(weight, write)
+
+
+def _background(found: list[Passage], room: int) -> str:
+    room = min(room, BACKGROUND_BYTES) - _LEAST_PASSAGE_BYTES  # which is kept for saying what is left out
+    first = [passage for passage in found if passage.comes_first][: max(room // _LEAST_PASSAGE_BYTES, 0)]
+    parts = [beginning(f"{passage.text}\n\n", f"the plan from line {passage.line}") for passage in first]
+    texts = dict(zip(first, fit_each(parts, room - 2 * len(parts)), strict=True))
+    room -= sum(size(text) + 2 for text in texts.values())
+
+    left_out = []
+    for passage in found:
+        if passage in texts:
+            continue
+        if size(passage.text) + 2 <= room:
+            texts[passage] = passage.text
+            room -= size(passage.text) + 2
+        else:
+            left_out.append(str(passage.line))
+    shown = [texts[passage].strip("\n") for passage in sorted(texts)]
+    if left_out:
+        shown.append(f"[cut: see the plan's sections on lines {brief(', '.join(left_out[:40]), 150)}]")
+    return "\n\n".join(shown)
+
+
+def _task(state: State, phase: Phase) -> Part:
+    lines = [f"Phase {phase.id}: {phase.title}"]
+    if headings := excerpt.headings(state.plan, phase):
+        lines.append(f"Under: {' > '.join(headings)}")
+    lines.append(excerpt.body(state.plan, phase, MOST_BYTES))
+    return beginning("\n".join(lines).rstrip(), f"the plan from line {phase.line}")
+
+
+def _so_far(state: State, phase: Phase, around: Surroundings) -> list[Part]:
+    known = state.of_phase(phase)
+    exchanges = [f"Asked: {one.question}\nThe owner answered: {one.answer}" for one in known.exchanges]
+    parts = [
+        ending("Notes: ", state.notes(phase), "`progress show`", 2),
+        ending("", "\n".join(exchanges), "`progress show --json`", 6),
+        beginning(_earlier_work(state, phase, around), "`progress diff`", 2),
+        _setback(state, phase),
+    ]
+    if known.ticked_early:
+        text = "It was ticked while another phase's agent worked, so it may be done already. Do only what is missing."
+        parts.append(beginning(text, "", _WHOLE))
     return parts
 
 
-def _earlier_work(state: State, phase: Phase) -> str:
+def _setback(state: State, phase: Phase) -> Part:
+    return ending("The last attempt did not finish it: ", state.of_phase(phase).setback, "`progress log`", 3)
+
+
+def _earlier_work(state: State, phase: Phase, around: Surroundings) -> str:
+    lines = []
+    if files := around.files.get(phase):
+        lines.append(
+            f"An earlier agent's work on this phase is in the tree, perhaps half done: {file_list(files)}. "
+            f"`progress diff {phase.id}` prints it. Go on from there."
+        )
     changes = state.of_phase(phase).changes
     set_aside = [change.name for change in changes if change.fate is Fate.SET_ASIDE]
-    if not set_aside:
-        return ""
-    command = diff_command(phase.id, changes, set_aside[-1])
-    return (
-        "This phase has failed before, and that work was taken out of the tree. "
-        f"`{command}` prints it, and `{command} --apply` puts it back, if it is worth building on."
-    )
-
-
-def _git_rules(state: State, subjects: list[str]) -> str:
-    settings = state.settings
-    if not settings.commit:
-        return ""
-    lines = [
-        "The run commits your change when the phase is done. Do not commit, stash or switch branches yourself. "
-        "Give the commit's subject with `progress done --subject 'text'`."
-    ]
-    if settings.worktree:
+    if set_aside and not files:
+        command = diff_command(phase.id, changes, set_aside[-1])
         lines.append(
-            f"You are in a git worktree, {state.entry.get('worktree')}. Change no file outside it. "
-            "Its copy of the plan counts for nothing; use `progress add` for more."
+            "An earlier agent's work on this phase was taken out of the tree, whatever its notes say. "
+            f"`{command}` prints it, and `{command} --apply` puts it back, if it is worth building on."
         )
-    if subjects:
-        lines += ["The latest subjects, for their style:", *(f"- {brief(subject, 100)}" for subject in subjects)]
     return "\n".join(lines)
 
 
-def _notes_of_others(state: State) -> str:
-    ended = state.having(*ENDED)
-    worth_telling = [phase for phase in ended if state.status(phase) is Status.FAILED or state.notes(phase)]
-    if not worth_telling:
-        return ""
-    lines = ["Latest notes from other phases:"]
-    for phase in worth_telling[-5:]:
-        notes = latest(state.notes(phase), 300)
-        lines.append(f"- {phase.id} {brief(phase.title, 80)} ({state.status(phase)}): {notes}")
+def _rules(state: State, phase: Phase, around: Surroundings) -> list[Part]:
+    checks = [_check_line(check, state.record.baseline.get(check)) for check in state.checks(phase)]
+    return [
+        beginning("\n".join(checks) or "- No check will run, so test your work yourself.", "`progress check`", 8),
+        beginning(f"- You may run {around.may_run}." if around.may_run else "", "the owner's settings", 8),
+        beginning(_git_rules(state, around.subjects), "`git log`", 12),
+    ]
+
+
+def _check_line(check: str, passed_before: bool | None) -> str:
+    line = f"- The phase counts as done only if this exits 0: `{check}`. Never weaken a test to get there."
+    if passed_before:
+        return f"{line} It passed before this phase."
+    if passed_before is None:
+        return line
+    return f"{line} It was red already when the run began."
+
+
+def _git_rules(state: State, subjects: Sequence[str]) -> str:
+    settings = state.settings
+    if not settings.commit or state.record.commits_stopped:
+        return (
+            "- The run makes no commits; make one only if the plan tells you to. Do not stash or switch branches. "
+            "Keep the uncommitted changes that you find: they are the owner's, or earlier phases'."
+        )
+    lines = [
+        "- The run commits your change when the phase is done, also where the plan tells you to. Do not commit, "
+        "stash or switch branches. Give the commit's subject with `progress done --subject 'text'`."
+    ]
+    if subjects:
+        lines[0] += " The latest subjects, for their style:"
+        lines += [f"    {brief(subject, 100)}" for subject in subjects]
+    if settings.worktree:
+        lines.append(
+            f"- You are in a git worktree, {state.entry.get('worktree')}. Change no file outside it. "
+            "Its copy of the plan counts for nothing."
+        )
     return "\n".join(lines)

@@ -6,37 +6,47 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from progressfile.parsers.plan.model import Status
+from progressfile.parsers.plan.model import Phase
 from progressfile.runner.agents.access import ENTRY_VARIABLE, INBOX_VARIABLE
 from progressfile.runner.agents.base import Adapter, Request
 from progressfile.runner.agents.clients import adapter_for, withheld_variables
-from progressfile.runner.core.settings import Settings
+from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
-from progressfile.runner.registry import inbox
-from progressfile.runner.registry.atomic_write import Batch
-from progressfile.runner.registry.paths import private
+from progressfile.runner.registry import inbox, paths
+from progressfile.runner.registry.entry_file import directory_of
 from progressfile.runner.registry.run_lock import process_tag
 from progressfile.runner.registry.transaction import Transaction
-from progressfile.runner.run.brief import write_brief
+from progressfile.runner.run.brief import Surroundings, write_brief, write_reminder
+from progressfile.runner.run.earlier_phases import needed_and_latest
+from progressfile.runner.run.launcher import launcher_folder
 from progressfile.runner.run.logs import new_log
 from progressfile.runner.system.check_runner import phase_variables
-from progressfile.runner.system.platform import launcher
+from progressfile.runner.workspace.change_file import changed_files
 from progressfile.runner.workspace.tree import Tree
 
 _CONVERSATION_ID = re.compile(r"\w[\w-]*")  # anything else could pass for an option of the client
+
+
+class Assignment(NamedTuple):
+    """An attempt that has been saved, and whose agent is yet to start."""
+
+    state: State
+    phase: str  # its identity
+    log: Path
 
 
 class Launch(NamedTuple):
     phase: str  # its identity
     adapter: Adapter
     brief: str
+    prompt: str  # the brief or, for a conversation that goes on, a reminder
     directory: Path
     env: dict[str, str]
+    launcher: Path  # the folder of its `progress`
+    launcher_variables: dict[str, str]
     inbox: Path
     log: Path
     tag: str
-    change: str  # the name of the change that it adds to
-    changes_to_keep: set[str]  # those of the phases that are not done
     branch: str | None
 
 
@@ -44,68 +54,74 @@ def new_inbox_path() -> str:
     return os.path.join(tempfile.gettempdir(), inbox.PREFIX + os.urandom(6).hex())
 
 
-def install_launcher(batch: Batch) -> None:
-    """Give the agent a `progress` that is this very installation."""
-    name, script = launcher()
-    batch.put(_launcher_folder() / name, os.fsencode(script), 0o700)
-
-
-def _launcher_folder() -> Path:
-    return private() / "bin"
-
-
-def prepare_launch(transaction: Transaction, identity: str, tree: Tree) -> Launch:
+def assign(transaction: Transaction, identity: str) -> Assignment:
     state = transaction.state
-    settings = state.settings
-    phase = state.phase(identity)
-    phase_state = state.of(identity)
-    attempt = phase_state.attempt
-    assert phase and attempt
-    conversation = ""
-    if phase_state.conversation and _CONVERSATION_ID.fullmatch(phase_state.conversation.id):
-        conversation = phase_state.conversation.id
+    known = state.of(identity)
+    phase_id, _ = state.seen_as(identity)
+    log = new_log(transaction.path, phase_id, transaction.now)
+    facts = {"number": known.failed_attempts + 1, "resumed": bool(_conversation(state, identity))}
+    transaction.log("attempt", identity, **facts, log=str(log), change=known.open_change)
+    return Assignment(state, identity, log)
 
-    log = new_log(transaction.path, phase.id, transaction.now)
-    number = phase_state.failed_attempts + 1
-    transaction.log(
-        "attempt", identity, number=number, resumed=bool(conversation), log=str(log), change=phase_state.open_change
+
+def _conversation(state: State, identity: str) -> str:
+    conversation = state.of(identity).conversation
+    return conversation.id if conversation and _CONVERSATION_ID.fullmatch(conversation.id) else ""
+
+
+def general_request(state: State, tree: Tree) -> Request:
+    """What is the same for every attempt."""
+    dropped = {*withheld_variables(state.settings, os.environ), "CLAUDE_CODE_SESSION_ID"}
+    return Request(
+        settings=state.settings,
+        plan=tree.plan,
+        directory=directory_of(state.entry),
+        root=tree.root,
+        env={name: value for name, value in os.environ.items() if name not in dropped},
+        our_folders=(paths.state(), paths.private()),
     )
-    request = Request(
-        plan=transaction.path,
-        inbox=Path(attempt.inbox),
-        conversation=conversation,
-        tokens_counted=phase_state.conversation.tokens if phase_state.conversation else 0,
+
+
+def prepare_launch(assignment: Assignment, tree: Tree) -> Launch:
+    state, identity, log = assignment
+    phase = state.phase(identity)
+    known = state.of(identity)
+    assert phase and known.attempt
+    launcher = launcher_folder(tree.plan, identity)
+    variables = phase_variables(tree.plan, phase.id, phase.title)
+    variables |= {INBOX_VARIABLE: known.attempt.inbox, ENTRY_VARIABLE: state.caller.entry_id}
+    general = general_request(state, tree)
+    request = general._replace(
+        env={**general.env, **variables, "PATH": f"{launcher}{os.pathsep}{os.environ.get('PATH', os.defpath)}"},
+        inbox=Path(known.attempt.inbox),
+        conversation=_conversation(state, identity),
+        tokens_counted=known.conversation.tokens if known.conversation else 0,
         checks=state.checks(phase),
-        allow=settings.allow,
-        extra=settings.extra,
-        allow_overage=settings.allow_overage,
     )
-    variables = phase_variables(transaction.path, phase.id, phase.title)
-    variables |= {INBOX_VARIABLE: attempt.inbox, ENTRY_VARIABLE: transaction.entry_id}
-    subjects = tree.repository.recent_subjects() if tree.repository and settings.commit else []
+    adapter = adapter_for(request)
+    subjects = tree.repository.recent_subjects() if tree.repository and state.settings.commit else []
+    brief = write_brief(state, phase, Surroundings(tree.plan, adapter.may_run(), subjects, _files(state, phase, tree)))
     return Launch(
         phase=identity,
-        adapter=adapter_for(settings, request),
-        brief=write_brief(state, transaction.path, phase, subjects, resuming=bool(conversation)),
+        adapter=adapter,
+        brief=brief,
+        prompt=write_reminder(state, phase) if request.conversation else brief,
         directory=tree.root,
-        env=_inherited_environment(settings) | variables,
+        env={**adapter.default_variables, **request.env},
+        launcher=launcher,
+        launcher_variables=variables | {"PROGRESS_HOME": str(paths.home())} if adapter.may_drop_variables else {},
         inbox=request.inbox,
         log=log,
-        tag=process_tag(transaction.path, attempt.id),
-        change=phase_state.open_change,
-        changes_to_keep=_changes_to_keep(state),
+        tag=process_tag(tree.plan, known.attempt.id),
         branch=state.record.branch,
     )
 
 
-def _changes_to_keep(state: State) -> set[str]:
-    phases = state.record.phases.values()
-    unfinished = [phase for phase in phases if phase.status is not Status.DONE or phase.open_change]
-    return {change.name for phase in unfinished for change in phase.changes}
-
-
-def _inherited_environment(settings: Settings) -> dict[str, str]:
-    dropped = {*withheld_variables(settings, os.environ), "CLAUDE_CODE_SESSION_ID"}
-    env = {name: value for name, value in os.environ.items() if name not in dropped}
-    env["PATH"] = f"{_launcher_folder()}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
-    return env
+def _files(state: State, own: Phase, tree: Tree) -> dict[Phase, list[str]]:
+    needed, latest = needed_and_latest(state, own)
+    files = {}
+    for phase in (own, *needed, *latest):
+        changes = state.of_phase(phase).changes
+        if changes and changes[-1].fate is not Fate.SET_ASIDE:
+            files[phase] = changed_files(tree.plan, changes[-1].name)
+    return files

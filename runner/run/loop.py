@@ -24,7 +24,8 @@ from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.run.attempt import Supervisor, supervise
 from progressfile.runner.run.display import Display
-from progressfile.runner.run.launch import Launch, install_launcher, new_inbox_path, prepare_launch
+from progressfile.runner.run.launch import Assignment, assign, new_inbox_path
+from progressfile.runner.run.launcher import launcher_folder, remove_launchers
 from progressfile.runner.run.performer import Performer
 from progressfile.runner.run.state_access import StateAccess
 from progressfile.runner.system.clock import Clock
@@ -64,7 +65,7 @@ class Run:
             state, task = self.access.transact(partial(_advance, self.tree, event))
             event = None
             if not isinstance(task, Stop):
-                event = self._performer.perform(task)
+                event = self._performer.perform(state, task)
                 continue
             answer = self._stop(state, task)
             self.tree.drop_snapshots()
@@ -84,6 +85,7 @@ class Run:
         """End what a killed run has left running, and save what its agent had changed."""
         record = self.access.look().record
         survivors = end_survivors(self.access.path, record)
+        remove_launchers(launcher_folder(self.access.path))
         if record.own_changes:
             self.tree.adopt(ADOPTED, record.own_changes)
         change = self.tree.recover()
@@ -91,7 +93,6 @@ class Run:
         branch = self.tree.repository.branch() if self.tree.repository else None
 
         def announce(transaction: Transaction) -> None:
-            install_launcher(transaction.batch)
             transaction.apply(events.RunStarted(os.getpid(), survivors, branch))
             transaction.apply(events.FilesAdopted())
             record = transaction.state.record
@@ -132,7 +133,7 @@ def _end_unless_lifted(at_stop: State, transaction: Transaction) -> bool:
     return True
 
 
-def _advance(tree: Tree, event: events.Event | None, transaction: Transaction) -> tuple[State, Effect | Launch]:
+def _advance(tree: Tree, event: events.Event | None, transaction: Transaction) -> tuple[State, Effect | Assignment]:
     if isinstance(event, events.Checked | events.Committed | events.CommitRefused | events.WasSetAside):
         transaction.read_plan()
     effects = transaction.apply(event) if event else []
@@ -142,8 +143,9 @@ def _advance(tree: Tree, event: events.Event | None, transaction: Transaction) -
         if not record.attempts() and (problem := tree.git_problem(record.branch)):
             transaction.apply(events.GitMoved(problem, while_landing=False))
         transaction.apply(events.Woke())
-        effects = advance(transaction, events.Next(claim=True, inbox=new_inbox_path()))
+        is_stale = not isinstance(event, events.AccountRead) and not transaction.state.given.agent_cmd
+        effects = advance(transaction, events.Next(claim=True, inbox=new_inbox_path(), account_is_stale=is_stale))
     (effect,) = effects
     if isinstance(effect, Work):
-        return transaction.state, prepare_launch(transaction, effect.phase, tree)
+        return transaction.state, assign(transaction, effect.phase)
     return transaction.state, effect

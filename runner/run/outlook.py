@@ -5,8 +5,10 @@ from datetime import datetime
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Phase, Plan, Status
-from progressfile.runner.agents.clients import API_KEYS, withheld_variables
-from progressfile.runner.core.checks import is_command
+from progressfile.runner.agents.access import API_KEYS
+from progressfile.runner.agents.base import Adapter
+from progressfile.runner.agents.clients import withheld_variables
+from progressfile.runner.core.checks import Verdict, is_command
 from progressfile.runner.core.decide import decide
 from progressfile.runner.core.effects import Decision, Wait, Work
 from progressfile.runner.core.instants import instant, when
@@ -14,6 +16,7 @@ from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief, count
 from progressfile.runner.registry.entry_file import directory_of
+from progressfile.runner.run import background
 from progressfile.runner.run.place import Place, watching_imports
 from progressfile.runner.run.preflight import unapproved_checks
 from progressfile.runner.run.service import is_installed
@@ -22,7 +25,7 @@ from progressfile.runner.system.platform import CANNOT_START
 from progressfile.runner.workspace.listing import LARGEST_FILE
 
 
-def outlook(state: State, place: Place, now: datetime) -> dict[str, str]:
+def outlook(state: State, place: Place, adapter: Adapter, verdict: Verdict | None, now: datetime) -> dict[str, str]:
     settings = state.settings
     counts = state.counts()
     decision = decide(state, now)
@@ -35,8 +38,9 @@ def outlook(state: State, place: Place, now: datetime) -> dict[str, str]:
         "Skipped": _ids(state.having(Status.SKIPPED)),
         "First": f"phase {first.id}: {brief(first.title, 100)}" if first else "nothing is left to do",
         "Agent": settings.agent_cmd or settings.agent,
-        "May run": _permissions(settings),
-        "Checks": _checks(state, place),
+        "May run": adapter.may_run() or "whatever that command permits",
+        **adapter.remarks(),
+        "Checks": _checks(state, verdict),
         "Commits": _commits(settings, place),
         "Failures": _failures(place),
         "Survives": _survival(settings),
@@ -48,6 +52,7 @@ def outlook(state: State, place: Place, now: datetime) -> dict[str, str]:
         lines["Chat"] = f"a chat began phase {first.id}; stop it if it is still at work"
     if isinstance(decision, Wait) and decision.until:
         lines["Starts"] = f"{when(decision.until, now)} ({decision.reason})"
+    lines["Restart"] = _lost_at_a_restart(settings)
     lines["Notice"] = _withheld(settings)
     return {name: text for name, text in lines.items() if text}
 
@@ -62,38 +67,38 @@ def _ids(phases: list[Phase]) -> str:
     return brief(", ".join(phase.id for phase in phases), 100)
 
 
-def _permissions(settings: Settings) -> str:
-    if settings.agent_cmd:
-        return "whatever that command permits"
-    if settings.agent == "codex":
-        return "any command, inside Codex's workspace-write sandbox"
-    more = ", ".join(settings.allow) or "nothing else (add commands with --allow)"
-    return f"file edits, your own allow rules, the phase commands, the approved checks, and {more}"
-
-
-def _checks(state: State, place: Place) -> str:
-    if unapproved := unapproved_checks(state):
-        return f"not approved, so not run: {'; '.join(unapproved[:5])}"
-    approval = state.approvals.in_force
+def try_first_check(state: State, place: Place) -> Verdict | None:
+    """Run a check before any agent has, to learn whether it is red already."""
+    if state.unapproved():
+        return None
+    every = state.approvals.in_force.every
     unfinished = state.unfinished()
-    if place.worktree and not approval.every:  # any phase's check will show whose code it tests
+    if place.worktree and not every:  # any phase's check will show whose code it tests
         unfinished = [phase for phase in unfinished if state.checks(phase)]
-    commands = []
-    if unfinished:
-        commands = [approval.every] if approval.every else state.checks(unfinished[0])
+    if not unfinished:
+        return None
+    commands = [every] if every else state.checks(unfinished[0])
     if not commands:
-        with_check = sum(is_command(phase.verify) for phase in state.plan.phases)
-        if with_check:
-            return f"{count(with_check, 'phase')} with a check"
-        return "none, so the agent's word decides (see --verify)"
+        return None
 
     with watching_imports(place) as variables:
         variables |= phase_variables(place.tree.plan, unfinished[0].id, unfinished[0].title)
         verdict = run_check(commands[0], place.tree.root, variables, state.settings.timeout)
-    if verdict.code in CANNOT_START and approval.every:
+    if verdict.code in CANNOT_START and every:
         raise UserError(f"the check cannot start; correct it, or give --verify another: {verdict}")
-    text = f"`{commands[0]}`"
-    if approval.at_end:
+    return verdict
+
+
+def _checks(state: State, verdict: Verdict | None) -> str:
+    if unapproved := unapproved_checks(state):
+        return f"not approved, so not run: {'; '.join(unapproved[:5])}"
+    if not verdict:
+        with_check = sum(is_command(phase.verify) for phase in state.plan.phases)
+        if with_check:
+            return f"{count(with_check, 'phase')} with a check"
+        return "none, so the agent's word decides (see --verify)"
+    text = f"`{verdict.command}`"
+    if state.approvals.at_end:
         text += ", for the last phase only,"
     if verdict.code == 0:
         return f"{text} passes now"
@@ -134,6 +139,13 @@ def _survival(settings: Settings) -> str:
     if is_installed():
         return "a logout, a crash and a reboot"
     return "closing the terminal, but not a reboot (see `progress service install`)"
+
+
+def _lost_at_a_restart(settings: Settings) -> str:
+    names = [name for name in background.secret_variables() if name not in withheld_variables(settings, os.environ)]
+    if not settings.detached or not names:
+        return ""
+    return f"after a crash or a reboot, the run would lack {', '.join(names)}, since we save no secret"
 
 
 def _left_out(plan: Plan) -> str:

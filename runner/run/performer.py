@@ -6,10 +6,14 @@ from datetime import timedelta
 from functools import partial
 
 from progressfile.parsers.errors import UserError
+from progressfile.parsers.plan.model import Status
+from progressfile.runner.agents.clients import adapter_for
 from progressfile.runner.core import events
-from progressfile.runner.core.effects import Commit, Effect, RunChecks, SetAside, TellQuestion, Wait
+from progressfile.runner.core.effects import Commit, Effect, ReadAccount, RunChecks, SetAside, TellQuestion, Wait
 from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.instants import when
+from progressfile.runner.core.record import ChangeInfo, Fate
+from progressfile.runner.core.state import State
 from progressfile.runner.operations.answers import Question
 from progressfile.runner.operations.wording import question_line
 from progressfile.runner.registry import inbox
@@ -18,7 +22,8 @@ from progressfile.runner.registry.run_lock import process_tag
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.run.attempt import Supervisor
 from progressfile.runner.run.display import Display
-from progressfile.runner.run.launch import Launch
+from progressfile.runner.run.launch import Assignment, Launch, general_request, prepare_launch
+from progressfile.runner.run.launcher import install_launcher, remove_launchers
 from progressfile.runner.run.notify import notify
 from progressfile.runner.run.state_access import StateAccess
 from progressfile.runner.system.check_runner import run_checks
@@ -42,10 +47,12 @@ class Performer:
         self._clock = clock
         self._supervisor = supervisor
 
-    def perform(self, task: Effect | Launch) -> events.Event | None:
-        if isinstance(task, Launch):
+    def perform(self, state: State, task: Effect | Assignment) -> events.Event | None:
+        if isinstance(task, Assignment):
             self._work(task)
             return None
+        if isinstance(task, ReadAccount):
+            return events.AccountRead(adapter_for(general_request(state, self._tree)).account())
         if isinstance(task, RunChecks):
             return self._check(task)
         if isinstance(task, Commit):
@@ -61,12 +68,19 @@ class Performer:
         assert isinstance(task, Wait)
         return self._wait(task)
 
-    def _work(self, launch: Launch) -> None:
+    def _work(self, assignment: Assignment) -> None:
         self._display.doing("taking a snapshot")
-        prune_changes(self._access.path, launch.changes_to_keep)
-        self._tree.begin(launch.change, launch.tag, launch.branch)
-        self._display.working(launch.adapter)
+        state = assignment.state
+        known = state.of(assignment.phase)
+        prune_changes(self._access.path, _changes_to_keep(state))
+        if ChangeInfo(known.to_put_back, Fate.SET_ASIDE) in known.changes:
+            self._tree.put_back(known.to_put_back, known.open_change, "put back", state.record.branch)
+        launch = prepare_launch(assignment, self._tree)
         launch.inbox.mkdir(mode=0o700)
+        inbox.brief_in(launch.inbox).write_text(launch.brief, "utf-8", "replace")
+        install_launcher(launch.launcher, launch.launcher_variables)
+        self._tree.begin(known.open_change, launch.tag, launch.branch, launch.adapter.litter())
+        self._display.working(launch.adapter)
         try:
             with self._tree.showing_life():
                 outcome = self._supervisor(launch, self._access.settings, self._clock, self._watcher(launch))
@@ -77,6 +91,7 @@ class Performer:
 
     def _agent_ended(self, launch: Launch, outcome: Outcome) -> None:
         """This is saved before the plan is read, since the agent may have broken the plan."""
+        remove_launchers(launch.launcher)
         git_problem = ""
         result = launch.adapter.result(self._unless_disk_is_full(launch, outcome))
 
@@ -143,6 +158,12 @@ class Performer:
         task = self._access.entry_at_start["task_name"]
         for fault in notify(self._access.settings, self._access.directory, event, task, f"{task} {message}"):
             self._access.transact_once(partial(Transaction.log, event="notify_failed", text=fault))
+
+
+def _changes_to_keep(state: State) -> set[str]:
+    phases = state.record.phases.values()
+    unfinished = [phase for phase in phases if phase.status is not Status.DONE or phase.open_change]
+    return {change.name for phase in unfinished for change in phase.changes}
 
 
 def _news_of(launch: Launch, pid: int = 0) -> events.AgentHeard:

@@ -1,14 +1,18 @@
 """Before a run starts: register its plan, and refuse what would spoil the night."""
 
 import shutil
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner.core.checks import EXEMPT, Approval
-from progressfile.runner.core.events import Resume
+from progressfile.runner.agents.base import Adapter
+from progressfile.runner.core.checks import EXEMPT, Approval, Verdict
+from progressfile.runner.core.endings import billing_fix
+from progressfile.runner.core.events import AccountRead, CheckTried, Resume
+from progressfile.runner.core.machine import step
 from progressfile.runner.core.state import State
 from progressfile.runner.operations import registration
 from progressfile.runner.operations.reading import approval_as_it_stands
@@ -29,6 +33,14 @@ class Consent(NamedTuple):
     at_end: bool | None
     checks: bool = False  # the plan's own are approved, and those of another directory
     exemptions: bool = False  # and so is each `Verify: none`
+
+
+class Shown(NamedTuple):
+    """What the summary has told the owner."""
+
+    approval: Approval | None
+    worktree: Worktree | None
+    verdict: Verdict | None  # of the first check
 
 
 def prepare(transaction: Transaction, plan: Path | None) -> None:
@@ -93,11 +105,20 @@ def unapproved_checks(state: State) -> list[str]:
     return [f"phase {phase.id}: {command}" for phase, command in state.unapproved().items()]
 
 
-def register_run(
-    transaction: Transaction, plan: Path | None, approval: Approval | None, worktree: Worktree | None
-) -> Transaction:
-    """`approval` is what the owner has just been shown, so a check that came in since stays unapproved."""
+def with_account(state: State, adapter: Adapter, now: datetime) -> State:
+    """The state with what the client says of its quota. Refuses a run that would be billed."""
+    facts = adapter.account()
+    if facts.billed and not state.settings.allow_api_key:
+        raise UserError(billing_fix(facts.billed))
+    return step(state, AccountRead(facts), now)[0]
+
+
+def register_run(transaction: Transaction, plan: Path | None, shown: Shown) -> Transaction:
+    """Only what the owner has been shown is approved, and not a check that came in since."""
+    approval, worktree, verdict = shown
     prepare(transaction, plan)
+    if verdict:
+        transaction.apply(CheckTried(verdict))
     state = transaction.state
     nothing = Approval(plan_number=state.record.plan_number)
     # An empty approval is worth saving only as the owner's answer to one in another directory.

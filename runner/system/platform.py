@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -56,14 +57,18 @@ def process_group(pid: int) -> int | None:
     return None
 
 
-def launcher() -> tuple[str, str]:
-    """The name and text of a script that runs this very installation as `progress`."""
+def launcher(variables: Mapping[str, str]) -> tuple[str, str]:
+    """The name and text of a script that runs this very installation as `progress`, with these variables."""
     if sys.platform == "win32":
         python, *args = SELF
-        return "progress.cmd", f'@"{python}" {" ".join(args)} %*\r\n'
+        # A batch file cannot hold every text. Only a title would have these characters, and it is only shown.
+        safe = {name: value.replace("%", "%%").replace('"', "'") for name, value in variables.items()}
+        settings = "".join(f'@set "{name}={value}"\r\n' for name, value in safe.items())
+        return "progress.cmd", f'@setlocal\r\n{settings}@"{python}" {" ".join(args)} %*\r\n'
     import shlex  # hooks load this module, and must start quickly
 
-    return "progress", f'#!/bin/sh\nexec {shlex.join(SELF)} "$@"\n'
+    settings = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    return "progress", f'#!/bin/sh\n{settings}exec {shlex.join(SELF)} "$@"\n'
 
 
 def print_utf8() -> None:

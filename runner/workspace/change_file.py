@@ -2,6 +2,7 @@
 
 import io
 import json
+import stat
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
@@ -55,6 +56,16 @@ def load_change(plan: Path, name: str, *, with_edits: bool = True) -> Change | N
         return None
     except (zipfile.BadZipFile, LookupError, TypeError, ValueError) as error:
         raise damaged(path, str(error)) from None
+
+
+def changed_files(plan: Path, name: str) -> list[str]:
+    """Without reading their contents. Empty if the change is gone or damaged."""
+    try:
+        with zipfile.ZipFile(_path(plan, name)) as archive:
+            modes = json.loads(archive.read(_INDEX))["edits"]
+        return sorted(path for path, both in modes.items() if any(mode and not stat.S_ISDIR(mode) for mode in both))
+    except (FileNotFoundError, zipfile.BadZipFile, LookupError, TypeError, ValueError):
+        return []
 
 
 def _read(archive: zipfile.ZipFile, *, with_edits: bool) -> Change:

@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -140,3 +140,14 @@ def _write_file(temp: Path, version: Version, replacing: Path) -> None:
     now = time.time()
     if stat.S_ISREG(old.st_mode) and old.st_size == len(version.data) and int(old.st_mtime) == int(now):
         os.utime(temp, (now, int(now) + 1))
+
+
+def remove_if_empty(paths: Iterable[str]) -> None:
+    """Take away empty folders, and empty files that nobody may write, as a sandbox leaves them."""
+    for path in paths:
+        with suppress(OSError):
+            facts = os.lstat(path)
+            if stat.S_ISDIR(facts.st_mode):
+                os.rmdir(path)
+            elif stat.S_ISREG(facts.st_mode) and not facts.st_size and not facts.st_mode & stat.S_IWUSR:
+                os.unlink(path)

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from progressfile.runner.workspace import spare_copies
 from progressfile.runner.workspace.capture import add_attempt
 from progressfile.runner.workspace.change import CAME_BACK, EVERYTHING, Change, Edit, Version
 from progressfile.runner.workspace.change_file import load_change, save_change
-from progressfile.runner.workspace.files import read_version
+from progressfile.runner.workspace.files import carry_out, read_version, remove_if_empty, work_out
 from progressfile.runner.workspace.git import GitError
 from progressfile.runner.workspace.harm import note_dropped_commits, note_harm
 from progressfile.runner.workspace.listing import TooLarge
@@ -37,6 +37,7 @@ class _Start(NamedTuple):
     root: str
     branch: str
     head: str
+    litter: Sequence[str] = ()  # the paths that were not there, and that the client may leave behind empty
 
 
 class Tree:
@@ -54,6 +55,7 @@ class Tree:
         self._open_attempt = open_attempt_path(plan)
         self._begun: tuple[_Start, Snapshot] | None = None
         self.last_attempt_changed_files = False
+        self._litter: Sequence[str] = ()
         self._agents_paths: set[str] = set()  # those that this run's agents have changed
         # The owner's work that an agent has discarded. A later agent may bring it back with `git stash pop`.
         self._taken_from_owner: dict[str, Version | None] = {}
@@ -96,9 +98,10 @@ class Tree:
 
     # An attempt
 
-    def begin(self, name: str, attempt_id: str, branch: str | None) -> None:
-        """Note how the tree is before an agent starts."""
+    def begin(self, name: str, attempt_id: str, branch: str | None, litter: Sequence[Path] = ()) -> None:
+        """Note how the tree is before an agent starts. `litter` is what its client may leave behind, empty."""
         self.last_attempt_changed_files = False
+        self._litter = [str(path) for path in litter if not os.path.lexists(path)]
         if not self.has_git:
             return
         if self.repository and (plan := path_in(self.repository.top, self.plan)):
@@ -112,11 +115,19 @@ class Tree:
             save_change(self.plan, name, change)
             return
         head = self.repository.head(branch or "") if self.repository else ""
-        start = _Start(name, attempt_id, str(self.root), branch or "", head)
+        start = _Start(name, attempt_id, str(self.root), branch or "", head, self._litter)
         batch = Batch()
         batch.put(self._open_attempt, json.dumps({**start._asdict(), "snapshot": before}).encode())
         batch.commit()
         self._begun = (start, before)
+
+    def put_back(self, earlier: str, name: str, attempt_id: str, branch: str | None) -> None:
+        """Make an earlier change again, as the start of another. If any of it no longer applies, none is made."""
+        rewrite = work_out(self.root, self.change(earlier).edits)
+        if rewrite.steps and not rewrite.left:
+            self.begin(name, attempt_id, branch)
+            carry_out(self.root, rewrite)
+            self.end()
 
     @contextmanager
     def showing_life(self) -> Iterator[None]:
@@ -138,6 +149,7 @@ class Tree:
         """Add what the agent did to its phase's change."""
         begun = self._begun
         self._begun = None
+        remove_if_empty(self._litter)
         self.put_back_wiped()
         return self._close_attempt(*begun, died_at=None) if begun else None
 
@@ -148,6 +160,7 @@ class Tree:
         if not stored or stored["root"] != str(self.root):
             return None
         before = Snapshot.from_json(stored.pop("snapshot"))
+        remove_if_empty(stored.get("litter", ()))
         died_at = None
         if not self.is_worktree:  # in a worktree, no later edit is the owner's
             died_at = self._open_attempt.stat().st_mtime + 2 * _HEARTBEAT_SECONDS

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from progressfile.parsers.errors import UserError
+from progressfile.runner.agents.access import claude_folder
 from progressfile.runner.core.entry import Entry
 from progressfile.runner.registry.atomic_write import make_folder
 from progressfile.runner.registry.entry_file import directory_of
-from progressfile.runner.registry.paths import claude_folder, digest, home
+from progressfile.runner.registry.paths import digest, home
 from progressfile.runner.system.check_runner import run_check
 from progressfile.runner.workspace.git import GitError, git, git_text, join_names, split_names
 from progressfile.runner.workspace.repository import Repository, find_repository

@@ -9,20 +9,12 @@ from pathlib import Path
 import pytest
 
 from support import FIXTURES
-from support.clients import client_environment, sandbox_settings, scripted, shell
+from support.clients import END, results, run, sandbox_settings, scripted, shell
 from support.mock_api import MockApi, usage_headers, usage_limit
 from support.repo import dirty, git, init_repository, write
 
 pytestmark = pytest.mark.clients
 RECORDING = os.environ.get("RECORD_STREAMS")
-END = {"text": "Finished."}
-
-
-def run(live, api, *args):
-    process = live.spawn("run", *args, env=client_environment(live.root, live.project, api.server_port))
-    output = process.communicate(timeout=240)[0]
-    print(output)
-    return process.returncode, output
 
 
 def record(live, name, attempt):
@@ -36,10 +28,6 @@ def record(live, name, attempt):
         events.append(json.dumps(event) if event else line)
     text = re.sub(r"/tmp/[^\"' ]*", "/scratch", "\n".join(events))
     (FIXTURES / "streams" / f"{name}.jsonl").write_text(text + "\n", "utf-8")
-
-
-def results(api):
-    return "\n".join(text for request in api.requests for kind, text in request.blocks() if kind == "result")
 
 
 @pytest.mark.parametrize("client", ["claude", "codex"])
@@ -102,7 +90,7 @@ def test_the_agent_may_run_its_check_and_what_is_allowed_but_not_trust(live):
     live.start("One")
     commands = ["python3 -c pass", "perl -e 'print 6*7'", "progress trust", "progress done"]
     with MockApi(scripted(*(shell("claude", command) for command in commands), END)) as api:
-        assert run(live, api, "--verify", "python3 -c pass", "--allow", "perl")[0] == 0
+        assert run(live, api, "--verify", "python3 -c pass", "--allow", "perl", "--no-sandbox")[0] == 0
     last = json.loads(Path(live.events("attempt")[0]["log"]).read_text().splitlines()[-1])
     assert [denial["tool_input"]["command"] for denial in last["permission_denials"]] == ["progress trust"]
 
@@ -113,7 +101,7 @@ OVERAGE = usage_headers(time.time() + 3600, 1.0, "rejected") | {
 }
 SETBACKS = {
     "claude-denied": ([shell("claude", "python3 -c pass"), END], "denied Bash: python3 -c pass"),
-    "claude-overage": ([END | {"headers": OVERAGE}], "paid overage"),
+    "claude-overage": ([END | {"headers": OVERAGE}], "would cost money"),
     "claude-overloaded": (
         [{"status": 529, "error": {"type": "overloaded_error", "message": "Overloaded"}}],
         "get through",
@@ -130,7 +118,7 @@ def test_what_is_not_the_phases_fault(live, name):
     live.start("One")
     replies, expected = SETBACKS[name]
     with MockApi(scripted(*replies)) as api:
-        code, output = run(live, api, "--agent", name.partition("-")[0], "--until", "25s")
+        code, output = run(live, api, "--agent", name.partition("-")[0], "--until", "25s", "--no-sandbox")
     assert code == 3 and expected in output
     assert live.statuses() == ["in_progress"] and len(live.events("attempt")) == 1
     record(live, name, 0)

@@ -8,6 +8,7 @@ from pathlib import Path
 from support import FIXTURES
 
 MODULES = FIXTURES.parent / ".clients" / "node_modules"
+END = {"text": "Finished."}
 
 
 def require_loopback_only():
@@ -45,6 +46,21 @@ def client_environment(root, project, port):
         **{"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{port}", "CLAUDE_CODE_OAUTH_TOKEN": "dummy", "MOCK_KEY": "dummy"},
         **{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "0"},
     }
+
+
+def run(live, api, *args, env=None, adjust=None):
+    """`progress run` with the real clients. `adjust` may change their files just before."""
+    variables = client_environment(live.root, live.project, api.server_port) | (env or {})
+    if adjust:
+        adjust()
+    process = live.spawn("run", *args, env=variables)
+    output = process.communicate(timeout=240)[0]
+    print(output)
+    return process.returncode, output
+
+
+def results(api):
+    return "\n".join(text for request in api.requests for kind, text in request.blocks() if kind == "result")
 
 
 def shell(client, command):

@@ -1,4 +1,4 @@
-"""A loopback stand-in for the Messages API and the Responses API.
+"""A loopback stand-in for the APIs of the clients: Messages, Responses, Chat Completions and Gemini's.
 
 `model(request)` gives the reply to each request that offers tools: `{"text": …}`, `{"tool": …, "input": …}` or
 `{"status": …, "error": …}`, each with optional `headers`.
@@ -15,6 +15,7 @@ class Request(NamedTuple):
     time: float
     size: int
     body: dict
+    headers: dict
 
     def blocks(self):
         """The conversation, flat: ("user" | "call" | "result", text)."""
@@ -76,6 +77,24 @@ def _responses_events(reply, number):
     ]
 
 
+def _chat_events(reply, number):
+    delta = {"role": "assistant", "content": reply.get("text")}
+    if "tool" in reply:
+        function = {"name": reply["tool"], "arguments": json.dumps(reply["input"])}
+        delta["tool_calls"] = [{"index": 0, "id": f"call_{number}", "type": "function", "function": function}]
+    choices = [{"delta": delta}, {"delta": {}, "finish_reason": "tool_calls" if "tool" in reply else "stop"}]
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    chunk = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 1, "model": "m", "usage": usage}
+    return [chunk | {"choices": [{"index": 0, "finish_reason": None} | choice]} for choice in choices]
+
+
+def _gemini_events(reply):
+    part = {"text": reply.get("text")}
+    if "tool" in reply:
+        part = {"functionCall": {"name": reply["tool"], "args": reply["input"]}}
+    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -90,12 +109,16 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
+    def do_GET(self):
+        answer = self.server.routes.get(self.path.partition("?")[0].rpartition("/")[2])
+        self._send(404 if answer is None else 200, json.dumps(answer or {}))
+
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         path = self.path.partition("?")[0]
-        if not path.endswith(("/messages", "/responses")):
+        if not path.endswith(("/messages", "/responses", "/completions", ":streamGenerateContent")):
             return self._send(404, "{}")
-        request, reply = Request(time.time(), len(raw), json.loads(raw)), {"text": "ok"}
+        request, reply = Request(time.time(), len(raw), json.loads(raw), dict(self.headers)), {"text": "ok"}
         with self.server.lock:
             self.server.everything.append(request)
             number = len(self.server.everything)
@@ -107,6 +130,9 @@ class _Handler(BaseHTTPRequestHandler):
         if "status" in reply:
             error = json.dumps({"type": "error", "error": reply["error"]})
             return self._send(reply["status"], error, headers=reply.get("headers"))
+        if path.endswith(("/completions", "Content")):
+            events = _chat_events(reply, number) if path.endswith("/completions") else _gemini_events(reply)
+            return self._send(200, "".join(f"data: {json.dumps(event)}\n\n" for event in events), "text/event-stream")
         if path.endswith("/responses"):
             events = _responses_events(reply, number)
         else:
@@ -119,8 +145,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class MockApi(ThreadingHTTPServer):
-    def __init__(self, model):
+    def __init__(self, model, routes=None):
+        """`routes` has the answers to GET, by the last part of the path."""
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.routes = routes or {}
         self.model, self.requests, self.everything, self.lock = model, [], [], threading.Lock()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

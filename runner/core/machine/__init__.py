@@ -7,6 +7,7 @@ from typing import Any
 from progressfile.runner.core import events
 from progressfile.runner.core.effects import Effect
 from progressfile.runner.core.machine import (
+    accounts,
     attempts,
     checking,
     commands,
@@ -42,6 +43,8 @@ _HANDLERS: dict[type[events.Event], Callable[[Draft, Any], None]] = {
     events.RunStarted: attempts.on_run_started,
     events.RunEnded: attempts.on_run_ended,
     events.RunDied: attempts.on_run_died,
+    events.CheckTried: checking.on_check_tried,
+    events.AccountRead: accounts.on_account_read,
     events.AgentHeard: attempts.on_agent_heard,
     events.AgentEnded: attempts.on_agent_ended,
     events.AttemptRead: attempts.on_attempt_read,

@@ -1,8 +1,9 @@
-"""What an agent's ending says about its account: the limits, and when to try again."""
+"""What we learn of an agent's account: the limits, and when to try again."""
 
 from datetime import timedelta
 
-from progressfile.runner.core.endings import ENDINGS, AgentResult, Counts, Kind, Outcome
+from progressfile.runner.core.endings import ENDINGS, AgentResult, Counts, Kind, Outcome, billing_fix
+from progressfile.runner.core.events import AccountRead
 from progressfile.runner.core.instants import instant, iso, span
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.quota import (
@@ -21,6 +22,13 @@ from progressfile.runner.core.transitions import PauseReason
 
 FIRST_BACKOFF_SECONDS = 30
 LONGEST_BACKOFF_SECONDS = 15 * 60
+
+
+def on_account_read(draft: Draft, event: AccountRead) -> None:
+    for kind, limit in event.facts.limits.items():
+        _merge(draft, kind, limit)
+    if event.facts.billed and not draft.state.given.allow_api_key:
+        draft.pause(PauseReason.AGENT, billing_fix(event.facts.billed))
 
 
 def learn_limits(draft: Draft, result: AgentResult) -> None:

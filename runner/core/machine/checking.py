@@ -6,7 +6,7 @@ from progressfile.parsers.plan.problems import is_placeholder
 from progressfile.runner.core.checks import Unapproved, Verdict
 from progressfile.runner.core.decide import gate, lost_phases
 from progressfile.runner.core.effects import RunChecks
-from progressfile.runner.core.events import Checked, Done, Settle
+from progressfile.runner.core.events import Checked, CheckTried, Done, Settle
 from progressfile.runner.core.machine.attempts import close_attempt, refusal_costs_attempt
 from progressfile.runner.core.machine.commands import refuse_if_taken_over
 from progressfile.runner.core.machine.draft import Draft
@@ -76,8 +76,15 @@ def on_checked(draft: Draft, event: Checked) -> None:
     refusal = next((verdict for verdict in event.verdicts if verdict.code != 0), None)
     if refusal:
         _refuse(draft, request.phase, attempt, refusal)
-    else:
-        _check_or_finish(draft, phase, attempt, passed=request.commands)
+        return
+    if state.caller.is_run:
+        still_red = {command: False for command, passed in state.record.baseline.items() if not passed}
+        state.record.baseline = still_red | dict.fromkeys(request.commands, True)
+    _check_or_finish(draft, phase, attempt, passed=request.commands)
+
+
+def on_check_tried(draft: Draft, event: CheckTried) -> None:
+    draft.state.record.baseline = {event.verdict.command: event.verdict.code == 0}
 
 
 def _check_or_finish(draft: Draft, phase: Phase, attempt: Attempt | None, passed: tuple[str, ...] = ()) -> None:

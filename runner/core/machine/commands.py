@@ -90,6 +90,7 @@ def on_registered(draft: Draft, event: Registered) -> None:
         record.branch = None
     record.failures = 0
     record.login_has_worked = False
+    record.baseline = {}
     record.ended_in_window = False
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from progressfile.parsers.plan.model import Status
 from progressfile.runner.core.decide import decide, gate, misses_deadline, timed_wait
-from progressfile.runner.core.effects import Decision, Stop, Wait, Work
+from progressfile.runner.core.effects import Decision, ReadAccount, Stop, Wait, Work
 from progressfile.runner.core.events import Next, StillWaiting
 from progressfile.runner.core.machine.attempts import begin_attempt
 from progressfile.runner.core.machine.draft import Draft
@@ -22,6 +22,9 @@ def on_next(draft: Draft, event: Next) -> None:
     if not decision:
         guess_reset(draft)
         decision = decide(draft.state, draft.now)
+        if isinstance(decision, Work) and event.account_is_stale:
+            draft.effects.append(ReadAccount())
+            return
         if isinstance(decision, Work) and event.claim:
             _claim(draft, decision.phase)
         _close(draft, decision)

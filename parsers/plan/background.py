@@ -1,0 +1,77 @@
+"""The text outside the phases: a plan's goal, its rules, and whatever else it says."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from progressfile.parsers.plan.model import Item, Phase, Plan
+from progressfile.parsers.plan.outline import is_native_title
+from progressfile.parsers.plan.vocabulary import GOALS_AND_RULES, LEGENDS, WAKE_HEADINGS
+
+_GOALS_AND_RULES = re.compile(GOALS_AND_RULES, re.I)
+_LEGENDS = re.compile(LEGENDS, re.I)
+
+
+class Passage(NamedTuple):
+    """A heading, with its text up to the next heading."""
+
+    line: int
+    text: str
+    comes_first: bool  # it is a goal, a rule, or the introduction to the plan or to this phase's part of it
+
+
+def passages(plan: Plan, phase: Phase) -> list[Passage]:
+    """In the plan's order, without what belongs to a phase or to another part of the plan."""
+    own_headings = {heading.row for heading in phase.headings()}
+    is_taken = _rows_of_phases(plan, phase)
+    rows = plan.source.rows
+    found = []
+    for start, end, titles in _sections(plan):
+        free_rows = [row for row in range(start, end) if not is_taken[row]]
+        has_text = any(rows[row].strip(" \t-=*_") for row in free_rows if row != start or not titles)
+        is_title = plan.title is not None and plan.title.row == start < end
+        if not (has_text or is_title) or (titles and _is_bookkeeping(plan, titles[-1])):
+            continue
+        text = "\n".join(rows[row].rstrip() for row in free_rows).strip("\n")
+        is_introduction = is_title or not titles or start in own_headings
+        comes_first = is_introduction or any(map(_GOALS_AND_RULES.search, titles[1 if plan.title else 0 :]))
+        found.append(Passage(start + 1, re.sub(r"\n{3,}", "\n\n", text), comes_first))
+    return found
+
+
+def _sections(plan: Plan) -> Iterator[tuple[int, int, list[str]]]:
+    """The first row of each, its end, and the titles that it stands under, outermost first."""
+    start = 0
+    titles: dict[int, str] = {}  # by level
+    for block in plan.source.blocks:
+        if block.kind in ("heading", "underlined"):
+            yield start, block.start, list(titles.values())
+            start = block.start
+            titles = {level: title for level, title in titles.items() if level < block.level}
+            titles[block.level] = plan.source.rows[start].strip("# ")
+    yield start, len(plan.source.rows), list(titles.values())
+
+
+def _is_bookkeeping(plan: Plan, title: str) -> bool:
+    if _LEGENDS.search(title) or title.casefold() in WAKE_HEADINGS:
+        return True
+    return title == "Session" and is_native_title(plan.title)
+
+
+def _rows_of_phases(plan: Plan, own: Phase) -> bytearray:
+    """For each row, whether it belongs to a phase, or to a heading or group that the given phase is not in."""
+    items: set[Item | None] = set()
+    for phase in plan.by_id.values():
+        items.update((phase, phase.detail, *phase.copies, *phase.headings()))
+    items -= {plan.title, *own.headings()}
+    group = own.group
+    while group:
+        items.discard(group)
+        group = group.group
+
+    is_taken = bytearray(len(plan.source.rows))
+    for item in filter(None, items):
+        is_taken[item.row : item.end] = b"\1" * (item.end - item.row)
+        if item.kind == "row":
+            is_taken[item.header_row : item.header_row + 2] = b"\1\1"
+    return is_taken
