@@ -7,6 +7,8 @@ from pathlib import Path
 
 from progressfile.runner.cli import COMMANDS
 from progressfile.runner.cli.app import build
+from progressfile.runner.core.endings import ENDINGS
+from progressfile.runner.core.instants import span
 from progressfile.runner.core.transitions import MOVES, PAUSES, REACTIONS
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -50,10 +52,20 @@ def pauses_table():
     return table(["The entry's `reason`", "Notice", "Lifted by"], *rows)
 
 
+def endings_table():
+    rows = (
+        [rule.words.capitalize(), rule.counts, span(rule.patience_seconds) if rule.patience_seconds else ""]
+        + ["goes on" if rule.resumes else "ends"]
+        for rule in ENDINGS.values()
+    )
+    return table(["The agent", "Counts as", "Pauses after trouble for", "Its conversation"], *rows)
+
+
 def main(check):
     parts = {
         "commands.md": "\n".join(help_pages(build(list(COMMANDS)))),
         "architecture.md": "\n".join([state_diagram(), edits_table()]),
+        "run.md": endings_table(),
         "answers.md": pauses_table(),
     }
     for name, part in parts.items():
