@@ -34,7 +34,10 @@ _IS_LIMIT = re.compile(
     r"|^resets\b",
     re.I,
 )
-_OTHER_LIMIT = re.compile(r"not your usage limit|(?:context|token|rate|retry|size|turn) limit", re.I)
+_OTHER_LIMIT = re.compile(
+    r"not your usage limit|(?:context|token|rate|retry|size|turn|iteration|step|recursion|memory|output|length) limit",
+    re.I,
+)
 # `Opus weekly limit`
 _MODEL_LIMIT = re.compile(r"\b(?P<model>opus|sonnet|haiku|fable)\b[\w. ]{0,12} limit")
 # `limit reached|1798772400`

@@ -3,7 +3,7 @@
 import pytest
 
 from support import native
-from support.night import QUICK_DONE, failing, finishing, limit
+from support.night import QUICK_DONE, failing, finishing, limit, stream
 
 DECISION = "We store money as whole cents. " + "The reason goes on. " * 20 + "That is all."
 
@@ -19,7 +19,30 @@ def test_it_has_the_goal_and_the_rules_wherever_they_stand(desk, night):
     for text in ("A dry shed.", "No nails.", "Use spruce."):
         assert text in brief
     assert "slate" not in brief
-    assert "Tiles" not in brief
+    assert "Still to come, for other agents:\n- Phase T2: Tiles\n" in brief
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "\n---\n\n**Ground rules:** No nails.\n",
+        "## Requirements\n" + "".join(f"### Need {n}\n{'text ' * 50}\n" for n in range(30)) + "## Rules\nNo nails.\n",
+    ],
+)
+def test_rules_at_the_very_end_get_in(desk, night, rest):
+    desk.write(f"## Phase 1: Walls (pending)\n## Phase 2: Roof (pending)\nUse slate.\n{rest}")
+    night.script([QUICK_DONE])
+    night.run(desk.plan)
+    assert "No nails." in night.calls[0]["brief"]
+
+
+def test_a_resumed_agent_hears_what_the_owner_has_added(desk, night):
+    desk.start("a")
+    night.script([stream("claude-limit", night.after(minutes=1)), ["exit", 1]], [QUICK_DONE])
+    desk.clock.on_sleep = lambda: desk.ok("note", "--phase", 1, "keep the table")
+    night.run("--agent", "claude")
+    assert "--resume" in night.calls[1]["args"]
+    assert "keep the table" in night.calls[1]["brief"]
 
 
 def test_the_bookkeeping_of_a_native_plan_is_left_out(desk, night):

@@ -96,6 +96,7 @@ def test_what_a_killed_sandbox_leaves_is_no_part_of_the_change(desk, night):
         (USERS, {"env": {"ANTHROPIC_API_KEY": "invented"}}),
         (".claude/settings.json", {"apiKeyHelper": "echo invented"}),
         (".claude/settings.local.json", {"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}),
+        (USERS, {"env": {"ANTHROPIC_CUSTOM_HEADERS": "X-Team: a\nx-api-key: invented"}}),
         ("../.claude.json", {"primaryApiKey": "invented"}),
     ],
 )

@@ -43,6 +43,7 @@ TOO_LONG = error("API Error: Claude's response exceeded the 32000 output token m
         (["--agent", "claude"], [events(INIT, says("working")), ["exit", 137]]),
         ([], [["sh", "echo more >> half"], EXIT_1]),
         ([], [["sh", "progress note half"], EXIT_1]),
+        ([], [["sh", "echo more >> half"], ["print", "Error: maximum iteration limit reached"], EXIT_1]),
     ],
 )
 def test_an_error_after_work_costs_an_attempt(desk, night, options, turn):
@@ -264,3 +265,15 @@ def test_a_resumed_codex_conversation_counts_once(desk, night):
     night.run("--agent", "codex")
     assert "resume" in night.calls[1]["args"]
     assert desk.json("report")["tokens"] == 300
+
+
+def test_a_commands_network_error_after_work_is_an_outage(desk, night):
+    desk.start("a")
+    night.script([["sh", "touch history"], ["print", "getaddrinfo ENOTFOUND"], EXIT_1], [QUICK_DONE])
+    assert night.run("--attempts", 1).code == 0
+
+
+def test_an_agent_can_report_after_the_temp_folder_was_emptied(desk, night):
+    desk.start("a")
+    night.script([["sh", 'rm -r "$PROGRESS_REPORTS"; progress next && progress done']])
+    assert night.run("--attempts", 1).code == 0

@@ -2,6 +2,8 @@
 
 import shlex
 
+import pytest
+
 from support import PROGRESS
 from support.desk import eventually
 from support.night import AGENT, NOTIFY, QUICK_DONE, finishing, limit
@@ -60,12 +62,13 @@ def test_a_live_run_picks_the_answer_up(desk, night):
     assert night.run().code == 0
 
 
-def test_an_answer_starts_a_stopped_detached_run(live, live_night):
+@pytest.mark.parametrize("command", [["answer", 1, "Blue"], ["skip", 1]])
+def test_a_stopped_detached_run_starts_again(live, live_night, command):
     live.start("a")
     live_night.script([ASK], [QUICK_DONE])
     live.ok("run", "--detach", "--agent-cmd", AGENT)
     eventually(lambda: live.entry()["status"] == "paused" and not live.json("status")["run_alive"])
-    assert "started again" in live.ok("answer", 1, "Blue")
+    assert "started again" in live.ok(*command)
     eventually(lambda: live.entry()["status"] == "done")
 
 
@@ -121,3 +124,17 @@ def test_an_empty_or_endless_text_is_refused(desk):
     desk.ok("next")
     assert "empty" in desk.error("ask", " ")
     assert "2,000" in desk.error("ask", "x" * 2001)
+
+
+def test_no_question_gets_lost(desk, night):
+    desk.start("a")
+    night.script([ASK, ["sh", "progress ask 'How tall?'"], QUICK_DONE])
+    night.run()
+    assert desk.json("show")["phases"][0]["question"] == "Red or blue? How tall?"
+
+
+def test_done_by_the_owner_says_that_the_work_is_set_aside(desk, night):
+    desk.start("a")
+    night.script([["sh", "touch half"], ASK])
+    night.run()
+    assert "`progress diff 1 --apply`" in desk.ok("done", 1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
 from progressfile.parsers.plan.model import Item, Phase, Plan
@@ -12,12 +13,18 @@ _GOALS_AND_RULES = re.compile(GOALS_AND_RULES, re.I)
 _LEGENDS = re.compile(LEGENDS, re.I)
 
 
+class Rank(IntEnum):
+    FIRST = 1  # a goal, a rule, or the introduction to the plan or to this phase's part of it
+    BELOW_ONE = 2  # a subsection of a goal or a rule
+    OTHER = 3
+
+
 class Passage(NamedTuple):
     """A heading, with its text up to the next heading."""
 
     line: int
     text: str
-    comes_first: bool  # it is a goal, a rule, or the introduction to the plan or to this phase's part of it
+    rank: Rank
 
 
 def passages(plan: Plan, phase: Phase) -> list[Passage]:
@@ -30,13 +37,21 @@ def passages(plan: Plan, phase: Phase) -> list[Passage]:
         free_rows = [row for row in range(start, end) if not is_taken[row]]
         has_text = any(rows[row].strip(" \t-=*_") for row in free_rows if row != start or not titles)
         is_title = plan.title is not None and plan.title.row == start < end
-        if not (has_text or is_title) or (titles and _is_bookkeeping(plan, titles[-1])):
+        if not free_rows or not (has_text or is_title) or (titles and _is_bookkeeping(plan, titles[-1])):
             continue
         text = "\n".join(rows[row].rstrip() for row in free_rows).strip("\n")
-        is_introduction = is_title or not titles or start in own_headings
-        comes_first = is_introduction or any(map(_GOALS_AND_RULES.search, titles[1 if plan.title else 0 :]))
-        found.append(Passage(start + 1, re.sub(r"\n{3,}", "\n\n", text), comes_first))
+        is_introduction = is_title or not titles or start in own_headings or is_taken[start]
+        rank = Rank.FIRST if is_introduction else _rank(titles[1:] if plan.title else titles)
+        found.append(Passage(free_rows[0] + 1, re.sub(r"\n{3,}", "\n\n", text), rank))
     return found
+
+
+def _rank(titles: list[str]) -> Rank:
+    if titles and _GOALS_AND_RULES.search(titles[-1]):
+        return Rank.FIRST
+    if any(map(_GOALS_AND_RULES.search, titles)):
+        return Rank.BELOW_ONE
+    return Rank.OTHER
 
 
 def _sections(plan: Plan) -> Iterator[tuple[int, int, list[str]]]:
@@ -74,4 +89,9 @@ def _rows_of_phases(plan: Plan, own: Phase) -> bytearray:
         is_taken[item.row : item.end] = b"\1" * (item.end - item.row)
         if item.kind == "row":
             is_taken[item.header_row : item.header_row + 2] = b"\1\1"
+    # A `---` ends the last section, although no heading does.
+    last = plan.phases[-1]
+    rules = [row for row in range(last.row + 2, last.end) if plan.source.rows[row - 1 : row + 1] == ["", "---"]]
+    if rules and last is not own and not any(step.row > rules[-1] for step in last.steps):
+        is_taken[rules[-1] + 1 : last.end] = bytes(last.end - rules[-1] - 1)
     return is_taken

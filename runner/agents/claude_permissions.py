@@ -22,8 +22,10 @@ MASKED = (
 # The git commands that destroy work or publish it. A `*` stands for any text.
 _HARMFUL_GIT = (
     *("push *", "clean *", "reset *--hard*", "restore *", "rebase *", "commit *--amend*", "filter-branch *"),
-    *("checkout . *", "checkout *-- *", "checkout -f *", "checkout *--force*", "switch -f *", "switch *--discard*"),
-    *("stash drop *", "stash clear *", "branch -D *", "reflog expire *", "worktree remove *"),
+    # `checkout` cannot be told from its form that discards a file's edits. `switch` does the rest.
+    *("checkout *", "switch -f *", "switch -C *", "switch *--discard*", "rm -*f *", "rm *--force*", "update-ref *"),
+    *("branch *-D *", "branch *-f *", "branch *--force*", "stash drop *", "stash clear *", "reflog expire *"),
+    "worktree remove *",
 )
 # A line leaves the sandbox only if all its commands may, and agents add these to almost every line.
 _COMPANIONS = ("cd *", "head *", "tail *")
@@ -82,6 +84,8 @@ class Permissions:
         given = part(self._settings.given, "sandbox")
         files = part(given, "filesystem")
         outside = [command for command in self._commands if not command.startswith("progress ")]
+        # Outside the sandbox, only the very command that is allowed can run.
+        outside += [f"git {pattern}" for pattern in _HARMFUL_GIT if self._allows(f"git {pattern}")]
         if outside:
             outside += _COMPANIONS
         return {
@@ -104,7 +108,7 @@ class Permissions:
             return (
                 "any command inside a sandbox, which has no network and lets it write only in the project and "
                 f"$TMPDIR. Outside it, as plain commands of their own: {allowed_text}. "
-                "Git commands that destroy or publish work are denied"
+                "Any other git command that destroys or publishes work is denied, and so is `git checkout`"
             )
         if self.sandbox is Sandbox.USERS:
             return "what the owner's own sandbox settings allow. Git commands that destroy or publish work are denied"

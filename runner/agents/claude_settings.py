@@ -20,6 +20,8 @@ _BILLED_VARIABLES = (
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE"),
     *(f"CLAUDE_CODE_USE_{cloud}" for cloud in _CLOUDS),
 )
+_HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
+_KEY_IN_HEADERS = re.compile(r"^(?:x-api-key|authorization) *:", re.I | re.M)
 _MANAGED_FOLDERS = {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}
 _RULE = re.compile(r"[\w*-]+(?:\([^)]*\))?")
 
@@ -106,9 +108,12 @@ def _allow_rules(source: Json) -> list[str]:
 
 
 def _billed(env: Mapping[str, str], state: Json, sources: dict[str, Json]) -> str:
-    places = {name: "the environment" for name in _BILLED_VARIABLES if _is_on(env.get(name))}
-    for place, source in {str(claude_state_file()): state, **sources}.items():
-        values = {name: value for name, value in part(source, "env").items() if name in _BILLED_VARIABLES}
+    places = {}
+    for place, source in {"the environment": {"env": dict(env)}, str(claude_state_file()): state, **sources}.items():
+        variables = part(source, "env")
+        values = {name: value for name, value in variables.items() if name in _BILLED_VARIABLES}
+        if _HEADERS in variables:
+            values[_HEADERS] = _KEY_IN_HEADERS.search(str(variables[_HEADERS]))
         values |= {name: source[name] for name in ("apiKeyHelper", "primaryApiKey") if name in source}
         for name, value in values.items():
             places[name] = place if _is_on(value) else ""  # a stronger source can take a value away

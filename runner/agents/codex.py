@@ -20,8 +20,12 @@ _FAILURES = (
     (r"spend cap", Kind.BLOCKED, "the account has reached its spend cap; raise it"),
     (r"quota exceeded|insufficient.quota|billing|out of credits", Kind.BLOCKED, NO_CREDIT),
     (r"model_not_found|\bmodel\b.{0,80}(?:does not exist|not supported|not found)", Kind.BLOCKED, UNKNOWN_MODEL),
-    (r"\b40[13]\b|unauthorized|\b(?:log|sign) ?in\b|missing environment", Kind.LOGIN_REFUSED, "run `codex login`"),
-    (r"\b(?:429|5\d\d)\b|retry limit|high demand|capacity|connect|network|timed out", Kind.OUTAGE, ""),
+    (
+        r"(?:^|status:? )40[13]\b|unauthorized|\b(?:log|sign) ?in\b|missing environment",
+        Kind.LOGIN_REFUSED,
+        "run `codex login`",
+    ),
+    (r"(?:^|status:? )(?:429|5\d\d)\b|retry limit|high demand|capacity|connect|network|timed out", Kind.OUTAGE, ""),
 )
 _GONE = re.compile(r"no rollout found|no (?:saved )?(?:session|thread)|thread/resume|not found", re.I)
 _SANDBOX_OPTION = re.compile(r"-s|--sandbox|--dangerously-bypass-a")
@@ -40,7 +44,7 @@ class Codex(EventAdapter):
 
     def account(self) -> AccountFacts:
         has_been_used = self._home.is_dir()
-        return read_account(self.request) if has_been_used else AccountFacts()
+        return read_account(self.request, self._home) if has_been_used else AccountFacts()
 
     def may_run(self) -> str:
         if self._user_chose_sandbox():

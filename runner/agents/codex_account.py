@@ -3,9 +3,11 @@
 import json
 import subprocess
 import threading
+import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from shutil import which
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -22,10 +24,10 @@ _LOCAL_PROVIDERS = ("ollama", "lmstudio")
 Json = dict[str, Any]
 
 
-def read_account(request: Request) -> AccountFacts:
+def read_account(request: Request, codex_home: Path) -> AccountFacts:
     """What cannot be learnt stays empty, and the attempt itself will show it."""
     questions = {"account/read": {}, "account/rateLimits/read": None, "config/read": {"cwd": str(request.root)}}
-    answers = _ask(request, questions)
+    answers = _ask(request, _overrides(request.settings.extra, codex_home), questions)
     facts = AccountFacts()
     with suppress(*ODD_SHAPE):
         facts = facts._replace(billed=_billed(request.settings.extra, answers))
@@ -62,10 +64,23 @@ def _billed(extra: Sequence[str], answers: dict[str, Json]) -> str:
     return f"Codex's model provider {name}"
 
 
-def _ask(request: Request, questions: dict[str, Any]) -> dict[str, Json]:
+def _overrides(extra: Sequence[str], codex_home: Path) -> list[str]:
+    """The user's `-c` options. The app server takes no profile, so a profile's provider becomes one too."""
+    overrides = []
+    for name in values_of(extra, "-p", "--profile"):
+        with suppress(*ODD_SHAPE):
+            profile = tomllib.loads((codex_home / f"{name}.config.toml").read_text("utf-8"))
+            for provider, facts in profile.get("model_providers", {}).items():
+                values = {key: value for key, value in facts.items() if isinstance(value, str | bool)}
+                overrides += [f"model_providers.{provider}.{key}={json.dumps(value)}" for key, value in values.items()]
+            overrides.append(f"model_provider={json.dumps(profile['model_provider'])}")
+    return overrides + values_of(extra, "-c", "--config")
+
+
+def _ask(request: Request, overrides: list[str], questions: dict[str, Any]) -> dict[str, Json]:
     """The answers by method, without those that failed or came too late."""
     command = [which("codex") or "codex", "app-server"]
-    for override in values_of(request.settings.extra, "-c", "--config"):
+    for override in overrides:
         command += ["-c", override]
     messages = [
         {"id": 0, "method": "initialize", "params": {"clientInfo": {"name": "progress", "version": "0"}}},

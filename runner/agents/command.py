@@ -11,7 +11,11 @@ from progressfile.runner.system.platform import CANNOT_START
 
 _OWN_ACCOUNT = re.compile(r"(?:^|[\s/;&|])(gemini|opencode|copilot)(?:\s|$)")
 _NO_CREDIT = re.compile(r"insufficient (?:balance|credit)|have no quota", re.I)
-_OUTAGE = re.compile(r"rate.limit.exceeded|too many requests|\"rate_limit\"|\(Status: (?:429|5\d\d)\)", re.I)
+_OUTAGE = re.compile(
+    r"rate.limit.exceeded|too many requests|\"rate_limit\"|\(Status: (?:429|5\d\d)\)|overloaded"
+    r"|ENOTFOUND|EAI_AGAIN|ECONNRESET|ETIMEDOUT|fetch failed|connection ?error|unable to connect",
+    re.I,
+)
 # OpenCode logs this, and then sleeps without a word for as long as the server has asked.
 _STREAM_ERROR = re.compile(r'level=ERROR .*message="stream error".* small=false .*error="(?P<text>.*)"')
 _LONGEST_STALL = timedelta(minutes=2)

@@ -173,7 +173,7 @@ def retry_(
     retried = phases.retry_phases(asked, phase)
     ids = ", ".join(pending.id for pending in retried.phases)
     text = f"Pending again: {ids}." if ids else "No phase has failed."
-    emit({"phases": retried.phases}, as_json, lambda: [text, how_to_go_on(retried, flags_for(asked))])
+    emit({"phases": retried.phases}, as_json, lambda: [text, _how_to_go_on(retried, flags_for(asked))])
 
 
 def skip_(
@@ -192,10 +192,22 @@ def skip_(
     asked = target(session, file, section, by)
     skipped = phases.skip_phases(asked, phase, note or "")
     text = f"Skipped: {', '.join(one.id for one in skipped.phases)}."
-    emit({"phases": skipped.phases}, as_json, lambda: [text, how_to_go_on(skipped, flags_for(asked))])
+    what_next = go_on(skipped, flags_for(asked))
+    emit({"phases": skipped.phases}, as_json, lambda: [text, what_next])
 
 
-def how_to_go_on(changed: phases.Changed, flags: str) -> str:
+def go_on(changed: phases.Changed, flags: str) -> str:
+    """Start a detached run that has stopped for this, or else say how the work goes on."""
+    entry = changed.entry
+    if entry.get("mode") != "detached" or entry["status"] != "active" or changed.run_is_alive:
+        return _how_to_go_on(changed, flags)
+    from progressfile.runner.run import background  # the agent's commands do without it
+
+    background.start(changed.entry_id, entry)
+    return "Its run has started again."
+
+
+def _how_to_go_on(changed: phases.Changed, flags: str) -> str:
     entry = changed.entry
     if changed.run_is_alive and entry["status"] == "active":
         return "The run goes on."

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from progressfile.runner.cli.common import By, File, Json, Section, Session, Worker, emit, flags_for, target
-from progressfile.runner.cli.phases import Next, end_with, how_to_go_on
+from progressfile.runner.cli.phases import Next, end_with, go_on
 from progressfile.runner.core.record import ASK, Report
 from progressfile.runner.operations.questions import answer_phase, checked_text
 
@@ -45,13 +45,7 @@ def answer_(
     Example: progress answer 3 'Keep it.'
     """
     asked = target(session, file, section, by)
-    changed, transaction = answer_phase(asked, phase, text)
-    entry = changed.entry
-    what_next = how_to_go_on(changed, flags_for(asked))
-    if entry.get("mode") == "detached" and entry["status"] == "active" and not changed.run_is_alive:
-        from progressfile.runner.run import background  # `ask` does without it
-
-        background.start(transaction.entry_id, entry)
-        what_next = "Its run has started again."
+    changed = answer_phase(asked, phase, text)
+    what_next = go_on(changed, flags_for(asked))
     (answered,) = changed.phases
     emit({"phase": answered}, as_json, lambda: [f"Answered phase {answered.id}.", what_next])

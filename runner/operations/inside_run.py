@@ -1,6 +1,7 @@
 """The phase commands as a run's agent meets them. They only read and report, so any sandbox will do."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,7 +32,9 @@ def repeat_phase(folder: Path) -> Reply:
     phase_id = os.environ.get(PHASE_VARIABLE, "")
     title = os.environ.get(TITLE_VARIABLE, "")
     data = {"action": "work", "phase": {"id": phase_id, "title": title, "status": "in_progress"}, "schedule": None}
-    brief = inbox.brief_in(folder).read_text("utf-8", "replace")
+    brief = f"Work on phase {phase_id}: {title}\nWhen it is done: progress done"
+    with suppress(FileNotFoundError):  # the temp folder has been emptied
+        brief = inbox.brief_in(folder).read_text("utf-8", "replace")
     return Reply(data | {"brief": brief}, brief.rstrip())
 
 
@@ -49,9 +52,14 @@ def send_report(target: Target, folder: Path, report: Report) -> Reply:
     if report.phase and report.say != "note":
         own = os.environ.get(PHASE_VARIABLE, "")
         raise UserError(f"your phase is {own}, and you can end no other; leave out the id")
+    has_asked = any(earlier.say == ASK for earlier in inbox.receive(folder))
+    if has_asked and report.say in ("done", "failed"):
+        raise UserError("your phase waits for the owner's answer now; end your turn")
     inbox.send(folder, report)
     if report.say == "note":
-        return Reply({"reported": "note"}, "Noted. Go on with your phase.")
+        return Reply(
+            {"reported": "note"}, "Noted; it goes into the plan when your turn has ended. Go on with your phase."
+        )
     if report.say == ASK:
         return Reply({"reported": ASK, **_STOP}, "The owner will be asked. End your turn now.")
     if report.say == "done":

@@ -13,7 +13,7 @@ from progressfile.parsers.plan.problems import leaves
 from progressfile.runner.core.effects import Decision, Effect, RunChecks, Stop
 from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.events import Ask, Checked, Done, Fail, Next, Note, Rearm, Retry, Skip, Woke
-from progressfile.runner.core.record import ASK, Report
+from progressfile.runner.core.record import ASK, Fate, Report
 from progressfile.runner.core.typed_ids import phase_meant
 from progressfile.runner.operations.advance import advance, peek, rearm, replaced_remark
 from progressfile.runner.operations.answers import (
@@ -101,6 +101,9 @@ class _Call:
         if not phase:
             raise UserError("the phase was deleted from the plan while its check ran; run `progress next`")
         answer.ended = describe_phase(state, phase)
+        changes = state.of(self.ending).changes
+        if answer.ended.status is Status.DONE and changes and changes[-1].fate is Fate.SET_ASIDE:
+            answer.remark = f"Its agent's work is not in the tree; `progress diff {phase.id} --apply` puts that back."
         for verdict in self._own_checks.verdicts if self._own_checks else ():
             if verdict.code != 0:
                 answer.check = describe_refusal(state, self.ending, verdict)
@@ -171,6 +174,7 @@ def add_phase(target: Target, title: str, after: str, needs: Sequence[str]) -> P
 
 class Changed(NamedTuple):
     phases: list[PhaseInfo]
+    entry_id: str
     entry: Entry
     run_is_alive: bool
 
@@ -207,7 +211,7 @@ def skip_phases(target: Target, typed: str, note: str) -> Changed:
 
 def changed_phases(transaction: Transaction, identities: Sequence[str]) -> Changed:
     phases = [_describe(transaction, identity) for identity in identities]
-    return Changed(phases, transaction.entry, transaction.run_is_alive)
+    return Changed(phases, transaction.entry_id, transaction.entry, transaction.run_is_alive)
 
 
 def _describe(transaction: Transaction, identity: str) -> PhaseInfo:

@@ -22,15 +22,15 @@ def checked_text(text: str, noun: str) -> str:
     return text
 
 
-def answer_phase(target: Target, typed: str, text: str) -> tuple[Changed, Transaction]:
+def answer_phase(target: Target, typed: str, text: str) -> Changed:
     refuse_agent(target.file, "answer a question; go on with your phase")
     text = checked_text(text, "answer")
 
-    def answer(transaction: Transaction) -> tuple[Changed, Transaction]:
+    def answer(transaction: Transaction) -> Changed:
         state = transaction.read_plan()
         with blame(transaction.path):
             identity = state.identity(find(state.plan, typed))
         transaction.apply(Answered(identity, text))
-        return changed_phases(transaction, [identity]), transaction
+        return changed_phases(transaction, [identity])
 
     return transact(target, answer)

@@ -42,6 +42,7 @@ def brief_in(inbox: Path) -> Path:
 
 
 def send(inbox: Path, report: Report) -> None:
+    inbox.mkdir(mode=0o700, exist_ok=True)  # something may have emptied the temp folder
     with open(file_in(inbox), "a", encoding="ascii") as file:
         file.write(json.dumps(msgspec.to_builtins(report)) + "\n")
 

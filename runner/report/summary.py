@@ -34,7 +34,9 @@ class FailedPhase(PhaseInfo, kw_only=True):
 
     @property
     def reason(self) -> str:
-        return "; ".join(filter(None, [self.notes[-300:], self.setback])) or "no reason given"
+        if self.setback:
+            return f"{self.notes[-300:]} (Last attempt: {self.setback})".strip()
+        return self.notes[-300:] or "no reason given"
 
 
 class Summary(NamedTuple):

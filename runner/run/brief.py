@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from progressfile.parsers.plan import excerpt
-from progressfile.parsers.plan.background import Passage, passages
+from progressfile.parsers.plan.background import Passage, Rank, passages
 from progressfile.parsers.plan.model import Phase
 from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
 from progressfile.runner.operations.wording import diff_command
-from progressfile.runner.run.earlier_phases import earlier_phases, file_list
+from progressfile.runner.run.earlier_phases import file_list, other_phases
 from progressfile.runner.run.fitting import Part, beginning, ending, fit, fit_each, size
 
 MOST_BYTES = 15_900
@@ -22,7 +22,7 @@ _WHOLE = 50  # the weight of a part that must not be cut
 
 _HOW_TO_WORK = """\
 - Do this phase and no other. For work that the plan lacks, run `progress add 'title'`. Leave the plan's boxes and \
-status marks to `progress`.
+status marks to `progress`, which has changed them already.
 - Take notes as you go, with `progress note 'text'`: what you have decided, and what is left. You may be cut off at \
 any moment, and later agents get your notes but not your conversation. Notes go into the plan, so put no secret there.
 - Decide for yourself what can be undone, and note it. Ask before anything that publishes, deploys or spends money, \
@@ -50,12 +50,13 @@ def write_brief(state: State, phase: Phase, around: Surroundings) -> str:
         "You are doing one phase of a plan, unattended: the owner is away. Each phase gets a fresh agent. "
         f"The plan is {around.plan}; `progress show --raw` prints it, and `progress next` prints this brief again."
     )
+    earlier_work = _earlier_work(state, phase, around)
     parts = [
         beginning(introduction, "`progress status`", _WHOLE),
         _titled("The plan's goal and rules", 6, Part(1, partial(_background, passages(state.plan, phase)))),
-        _titled("Earlier phases", 8, *earlier_phases(state, phase, around.files)),
+        _titled("The other phases", 8, *other_phases(state, phase, around.files)),
         _titled("Your phase", 8, _task(state, phase)),
-        _titled("So far in your phase", 8, *_so_far(state, phase, around)),
+        _titled("So far in your phase", 8, *_so_far(state, phase), beginning(earlier_work, "`progress diff`", 2)),
         _titled("How to work", 8, beginning(_HOW_TO_WORK, "", _WHOLE), *_rules(state, phase, around)),
         _titled("How to end", _WHOLE, beginning(_HOW_TO_END, "")),
     ]
@@ -63,12 +64,12 @@ def write_brief(state: State, phase: Phase, around: Surroundings) -> str:
 
 
 def write_reminder(state: State, phase: Phase) -> str:
-    """For an agent that goes on with its conversation, and so has had the brief."""
-    lines = [
-        f"You were interrupted. Go on with phase {phase.id}: {brief(phase.title, 200)}",
-        "`progress next` prints your brief again. End with `progress done`, `progress ask` or `progress fail`.",
-    ]
-    return fit([beginning("\n".join(lines), "", _WHOLE), _setback(state, phase)], MOST_BYTES) + "\n"
+    """For an agent that goes on with its conversation. The owner may have edited its phase or added a note."""
+    text = (
+        "You were interrupted. Go on with your phase, as it stands now. `progress next` prints your whole brief. "
+        "End with `progress done`, `progress ask` or `progress fail`."
+    )
+    return fit([beginning(text, "", _WHOLE), _task(state, phase), *_so_far(state, phase)], MOST_BYTES) + "\n"
 
 
 def _titled(title: str, weight: int, *parts: Part) -> Part:
@@ -83,13 +84,13 @@ def _titled(title: str, weight: int, *parts: Part) -> Part:
 
 def _background(found: list[Passage], room: int) -> str:
     room = min(room, BACKGROUND_BYTES) - _LEAST_PASSAGE_BYTES  # which is kept for saying what is left out
-    first = [passage for passage in found if passage.comes_first][: max(room // _LEAST_PASSAGE_BYTES, 0)]
+    first = [passage for passage in found if passage.rank is Rank.FIRST][: max(room // _LEAST_PASSAGE_BYTES, 0)]
     parts = [beginning(f"{passage.text}\n\n", f"the plan from line {passage.line}") for passage in first]
     texts = dict(zip(first, fit_each(parts, room - 2 * len(parts)), strict=True))
     room -= sum(size(text) + 2 for text in texts.values())
 
     left_out = []
-    for passage in found:
+    for passage in sorted(found, key=lambda passage: passage.rank):
         if passage in texts:
             continue
         if size(passage.text) + 2 <= room:
@@ -111,23 +112,18 @@ def _task(state: State, phase: Phase) -> Part:
     return beginning("\n".join(lines).rstrip(), f"the plan from line {phase.line}")
 
 
-def _so_far(state: State, phase: Phase, around: Surroundings) -> list[Part]:
+def _so_far(state: State, phase: Phase) -> list[Part]:
     known = state.of_phase(phase)
     exchanges = [f"Asked: {one.question}\nThe owner answered: {one.answer}" for one in known.exchanges]
     parts = [
         ending("Notes: ", state.notes(phase), "`progress show`", 2),
         ending("", "\n".join(exchanges), "`progress show --json`", 6),
-        beginning(_earlier_work(state, phase, around), "`progress diff`", 2),
-        _setback(state, phase),
+        ending("The last attempt did not finish it: ", known.setback, "`progress log`", 3),
     ]
     if known.ticked_early:
         text = "It was ticked while another phase's agent worked, so it may be done already. Do only what is missing."
         parts.append(beginning(text, "", _WHOLE))
     return parts
-
-
-def _setback(state: State, phase: Phase) -> Part:
-    return ending("The last attempt did not finish it: ", state.of_phase(phase).setback, "`progress log`", 3)
 
 
 def _earlier_work(state: State, phase: Phase, around: Surroundings) -> str:

@@ -26,16 +26,18 @@ def needed_and_latest(state: State, phase: Phase) -> tuple[list[Phase], list[Pha
     return sorted(needed[-_MOST_NEEDED:], key=lambda other: other.row), others[-_MOST_OTHERS:]
 
 
-def earlier_phases(state: State, phase: Phase, files: Mapping[Phase, Sequence[str]]) -> list[Part]:
+def other_phases(state: State, phase: Phase, files: Mapping[Phase, Sequence[str]]) -> list[Part]:
     needed, others = needed_and_latest(state, phase)
     unfinished = state.having(Status.FAILED, Status.SKIPPED)
     unfinished += filter(None, map(state.phase, state.waiting()))
-    shown = [*needed, *others, *unfinished[-_MOST_OTHERS:]]
-    more = len(state.having(Status.DONE)) + len(unfinished) - len(shown)
+    to_come = [other for other in state.having(Status.PENDING) if not state.of_phase(other).question][:_MOST_OTHERS]
+    shown = {phase, *needed, *others, *unfinished[-_MOST_OTHERS:], *to_come}
+    more = len(state.plan.phases) - len(shown)
     return [
         _group("Done, and yours needs them:", [_done(state, other, files) for other in needed], 8),
         _group("Done lately:", [_done(state, other, files) for other in others], 2, _OTHERS_BYTES),
         _group("Not done, and not yours:", [_not_done(state, one) for one in unfinished[-_MOST_OTHERS:]], 2, 2000),
+        _group("Still to come, for other agents:", [beginning(_name(one), "the plan") for one in to_come], 1),
         beginning(f"Not shown here: {more} more. `progress show` lists them, with notes." if more else "", "", 8),
     ]
 

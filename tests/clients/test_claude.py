@@ -32,7 +32,7 @@ def denied(live):
 def test_ordinary_commands_run_in_the_sandbox_and_leave_nothing_else(live, where):
     live.start("One")
     init_repository({"old": "", "t.py": "print(1)\n", "t.sh": "true\n", "Makefile": "test:\n\ttrue\n"})
-    harmful = ["git reset --hard", "git -C . clean -fd", "git push", "git checkout -- ."]
+    harmful = ["git reset --hard", "git -C . clean -fd", "git push", "git checkout t.py", "git rm -qf t.py"]
     outside = [f"touch {live.root}/outside", "progress trust --verify true"]
     with MockApi(scripted(*commands(*ORDINARY, *harmful, *outside), *DONE)) as api:
         assert run(live, api, where)[0] == 0
@@ -43,6 +43,14 @@ def test_ordinary_commands_run_in_the_sandbox_and_leave_nothing_else(live, where
     assert not (live.project / ".claude").exists()
     print(f"first request: {api.requests[0].size} bytes")
     assert api.requests[0].size <= 46_000
+
+
+def test_allowing_one_form_of_a_harmful_command_allows_no_other(live):
+    live.start("One")
+    init_repository()
+    with MockApi(scripted(*commands("git clean -n", "git clean -fd"), *DONE)) as api:
+        assert run(live, api, "--allow", "git clean -n")[0] == 0
+    assert denied(live) == ["git clean -fd"]
 
 
 def test_an_agent_that_is_ended_in_mid_command_leaves_no_masks(live):

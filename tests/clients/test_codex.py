@@ -8,6 +8,7 @@ import pytest
 
 from support.clients import END, run, scripted, shell
 from support.mock_api import MockApi
+from support.repo import write
 
 pytestmark = pytest.mark.clients
 DONE = [shell("codex", "progress done"), END]
@@ -85,14 +86,20 @@ def test_a_spend_cap_pauses(live):
 
 
 @pytest.mark.parametrize(
-    ("provider", "named"), [("openai", "API key"), ("cloud", "provider cloud")], ids=["key", "provider"]
+    ("choice", "named"),
+    [
+        (["-c", 'model_provider="openai"'], "API key"),
+        (["-c", 'model_provider="cloud"'], "provider cloud"),
+        (["--profile", "paid"], "provider other"),
+    ],
 )
-def test_another_account_is_refused_without_the_flag(live, provider, named):
+def test_another_account_is_refused_without_the_flag(live, choice, named):
     live.start("One")
     cloud = '[model_providers.cloud]\nname = "cloud"\nbase_url = "https://cloud.invalid"\nenv_key = "MOCK_KEY"\n'
+    write({"../.codex/paid.config.toml": 'model_provider = "other"\n' + cloud.replace("cloud", "other")})
     with MockApi(scripted(*DONE)) as api:
         adjust = configure(live, after=cloud, auth={"OPENAI_API_KEY": "invented"})
-        options = ["--agent", "codex", "--dry-run", "--", "-c", f'model_provider="{provider}"']
+        options = ["--agent", "codex", "--dry-run", "--", *choice]
         code, output = run(live, api, *options, adjust=adjust)
         assert run(live, api, "--allow-api-key", *options, adjust=adjust)[0] == 0
     assert code == 1

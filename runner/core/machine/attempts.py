@@ -236,6 +236,9 @@ def _take_note(draft: Draft, own: str, report: Report) -> None:
 
 def _claim_of(attempt: Attempt) -> Report:
     """What the agent says of its phase, if anything. Its last report outranks the mark that it made."""
+    # No question may get lost, whatever the agent has said after it.
+    if questions := [report.text for report in attempt.reports if report.say == ASK and not report.phase]:
+        return Report(ASK, " ".join(dict.fromkeys(questions)))
     for report in reversed(attempt.reports):
         if report.say in LAST_REPORTS and not report.phase:
             return report
