@@ -12,8 +12,8 @@ from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
 from progressfile.runner.operations.wording import diff_command
-from progressfile.runner.run.earlier_phases import file_list, other_phases
 from progressfile.runner.run.fitting import Part, beginning, ending, fit, fit_each, size
+from progressfile.runner.run.other_phases import file_list, other_phases
 
 MOST_BYTES = 15_900
 BACKGROUND_BYTES = 6000

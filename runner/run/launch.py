@@ -17,9 +17,9 @@ from progressfile.runner.registry.entry_file import directory_of
 from progressfile.runner.registry.run_lock import process_tag
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.run.brief import Surroundings, write_brief, write_reminder
-from progressfile.runner.run.earlier_phases import needed_and_latest
 from progressfile.runner.run.launcher import launcher_folder
 from progressfile.runner.run.logs import new_log
+from progressfile.runner.run.other_phases import needed_and_latest
 from progressfile.runner.system.check_runner import phase_variables
 from progressfile.runner.workspace.change_file import changed_files
 from progressfile.runner.workspace.tree import Tree
