@@ -31,8 +31,8 @@ unless the owner has answered that already."""
 _HOW_TO_END = """\
 Run one of these, and then end your turn. Nobody reads your messages.
 - `progress done --note 'what later phases must know'`: all of the phase is finished.
-- `progress ask 'question'`: only the owner can decide. Give the choices, and the one that you would take. Your \
-changes are set aside until the answer comes, and a fresh agent goes on from your notes.
+- `progress ask 'question'`: only the owner can decide, or supply what is missing. Give the choices, and the one that \
+you would take. Your changes are set aside, and come back with the answer for a fresh agent.
 - `progress fail --note 'why'`: it cannot be done, whatever the owner might answer. Your changes are set aside."""
 
 
@@ -116,7 +116,7 @@ def _so_far(state: State, phase: Phase) -> list[Part]:
     known = state.of_phase(phase)
     exchanges = [f"Asked: {one.question}\nThe owner answered: {one.answer}" for one in known.exchanges]
     parts = [
-        ending("Notes: ", state.notes(phase), "`progress show`", 2),
+        ending("Notes, oldest first: ", state.notes(phase), "`progress show`", 2),
         ending("", "\n".join(exchanges), "`progress show --json`", 6),
         ending("The last attempt did not finish it: ", known.setback, "`progress log`", 3),
     ]

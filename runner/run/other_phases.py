@@ -65,7 +65,7 @@ def _done(state: State, phase: Phase, files: Mapping[Phase, Sequence[str]]) -> P
     changed = file_list(files.get(phase, ()))
     parts = [
         beginning(_name(phase), "the plan", 20),
-        ending("  Notes: ", state.notes(phase), "`progress show`", 6),
+        ending("  Notes, oldest first: ", state.notes(phase), "`progress show`", 6),
         ending("  The owner has answered: ", "; ".join(answers), "`progress show --json`", 4),
         beginning(f"  Changed: {changed}" if changed else "", f"`progress diff {phase.id} --stat`"),
     ]
