@@ -57,7 +57,10 @@ def test_a_needed_phase_comes_whole_with_its_files(desk, night):
     desk.start(*"abcdefg", "h | Needs: 1")
     night.script(finishing(f"touch money.py; progress note '{DECISION}'"), finishing("progress note later"))
     night.run()
-    assert f"yours needs them:\n- Phase 1: a\n  Notes, oldest first: {DECISION}\n  Changed: money.py\n" in night.calls[7]["brief"]
+    assert (
+        f"yours needs them:\n- Phase 1: a\n  Notes, oldest first: {DECISION}\n  Changed: money.py\n"
+        in night.calls[7]["brief"]
+    )
 
 
 def test_it_says_what_is_in_the_tree_and_what_is_not(desk, night):

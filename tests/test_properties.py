@@ -97,3 +97,44 @@ def test_only_the_intended_bytes_change(desk, plan, script):
 @given(texts, st.sampled_from(["", "fields"]))
 def test_escaped_text_reads_back_the_same(text, pipes):
     assert unescape(escape(text, pipes=pipes)) == text
+
+
+# For each plan without states: what comes first, and a step.
+UNMARKED = [
+    ("# Plan\n\n", "## Step {n}: {t}\n\nSome text.\n\n"),
+    ("", "Task {n}: {t}\n---\n- a point\n\n"),
+    ("## Implementation\n", "### {n}. {t}\n"),
+    ("## Steps\n\n", "{n}. {t}\n   goes on here\n   - a point\n"),
+    ("## Steps\n\n", "**Step {n}: {t}**\n\nSome text.\n\n"),
+]
+ADDED = re.compile(r" \| (?:Status|Notes): [^\r\n]*|\*\*Status:\*\* [^\r\n]*")
+
+
+def rows_of_text(text):
+    return [row for row in re.split("[\r\n]", ADDED.sub("", text)) if row]
+
+
+@settings(max_examples=80)
+@given(
+    st.sampled_from(UNMARKED), st.sampled_from(AROUND), st.sampled_from(["\n", "\r\n"]), st.lists(commands, max_size=6)
+)
+def test_a_plan_without_states_gains_only_markers(desk, shape, after, line_end, script):
+    shutil.rmtree(desk.home, ignore_errors=True)
+    head, step = shape
+    titles = ["Paint", "Größe", "Mark it done later"]
+    steps = "".join(step.format(n=n, t=title) for n, title in enumerate(titles, 1))
+    plan = f"{head}{steps}\n{after}".replace("\n", line_end)
+    desk.write(plan)
+    expected = dict.fromkeys("123", "pending")
+    for command, index, text in script:
+        key = "123"[index % 3]
+        if command == "next":
+            if phase := desk.json("next", "--file", desk.plan).get("phase"):
+                expected[phase["id"]] = "in_progress"
+        elif command == "note":
+            desk.ok("note", "--phase", key, "x" + text, "--file", desk.plan)
+        elif not call(command, key, "--file", desk.plan).code:
+            expected[key] = {"done": "done", "fail": "failed", "retry": "pending"}[command]
+        phases = desk.json("show", "--file", desk.plan)["phases"]
+        assert {phase["id"]: phase["status"] for phase in phases} == expected
+        assert rows_of_text(desk.text()) == rows_of_text(plan)

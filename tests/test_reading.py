@@ -57,7 +57,7 @@ def test_a_heading_on_hold_is_not_handed_out(desk):
 
 def test_all_done_mentions_a_phase_that_has_no_state(desk):
     desk.write("## Phase 1: a\n- [x] tiles\n## Phase 2: b\nText.\n")
-    assert desk.json("next", "--file", desk.plan)["left_out"]["lines"] == [3]
+    assert desk.json("next", "--by", "box", "--file", desk.plan)["left_out"]["lines"] == [3]
 
 
 EDITS = [
@@ -111,10 +111,10 @@ def test_an_identical_line_cannot_take_over_an_id(desk):
     assert desk.statuses() == ["pending", "done", "pending"]
 
 
-def test_fix_takes_no_heading_in_a_list_for_an_underlined_one(desk):
+def test_a_heading_in_a_list_is_not_taken_for_an_underlined_one(desk):
     desk.write("- ## Phase 1: a\n- ## Phase 2: b")
-    desk.ok("check", "--fix", "--file", desk.plan)
-    assert desk.text() == "- ## Phase 1: a\n\n**Status:** pending\n\n- ## Phase 2: b\n\n**Status:** pending"
+    desk.ok("done", 1, "--file", desk.plan)
+    assert desk.statuses() == ["done", "pending"]
 
 
 def test_an_edit_that_would_make_a_box_the_header_of_a_table_is_refused(desk):

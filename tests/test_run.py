@@ -401,10 +401,10 @@ def test_a_tick_does_not_count_in_the_overview_before_it_is_checked(desk, night)
 
 
 def test_what_will_not_count_is_named_before_the_night_and_after(desk, night):
-    desk.write("| Phase | Status | Verify |\n|-|-|-|\n| 1 | todo | `false` |\n\n## Out of scope\n- [ ] b\n")
+    desk.write("| Phase | Status | Verify |\n|-|-|-|\n| 1 | todo | by hand |\n\n## Out of scope\n- [ ] b\n")
     night.script([QUICK_DONE])
     out = night.run("PROGRESS.md").out
-    assert "line 1: the Verify column is only text" in out and "1 open item, from line 6" in out
+    assert "line 3: this Verify is only text" in out and "1 open item, from line 6" in out
     assert desk.json("report")["needs_you"] == ["1 open item not read as work, from line 6; see `progress check`"]
 
 

@@ -65,7 +65,6 @@ TRAPS = {
     "glued-heading": ":2: this is no heading to markdown",
     "all-indented": ":3: no phases: this box is not work (indented too far",
     "dash-bullet": 2,
-    "no-states": "check --fix",
     "prose": "no phases",
 }
 
@@ -89,7 +88,7 @@ SAVED_AS = {
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
     "no-break spaces": lambda text: text.replace(" ", "\u00a0"),
     "decomposed": lambda text: unicodedata.normalize("NFD", text),
-    "front matter": lambda text: "---\nname: x\n---\n" + text,
+    "front matter": lambda text: "---\nname: x\n" + (text[4:] if text.startswith("---\n") else "---\n" + text),
 }
 
 
@@ -102,7 +101,10 @@ def test_a_file_as_people_save_it_reads_and_ends_like_the_clean_one(desk, on, pa
         results.append(([(pick["id"], pick["title"]) for pick in run_to_the_end(on)], desk.text()))
     (clean_picks, clean_end), (picks, end) = results
     assert picks == clean_picks
-    assert end.replace("\u00a0", " ") == SAVED_AS[how](clean_end).replace("\u00a0", " ")
+    expected = SAVED_AS[how](clean_end)
+    if how == "trailing spaces" and "**Status:**" not in path.read_text("utf-8"):  # the rows that we add have none
+        end, expected = (re.sub(r"(?m)^(\*\*Status:\*\* \w+)? *$", r"\1", text) for text in (end, expected))
+    assert end.replace("\u00a0", " ") == expected.replace("\u00a0", " ")
 
 
 @every_shape
@@ -168,12 +170,6 @@ def test_by_heading_and_section_are_remembered(desk):
     desk.ok("register", "--file", desk.plan, "--section", "success criteria")
     assert desk.json("next")["phase"]["title"] == "Fish live in it"
     assert "no heading reads" in desk.error("next", "--section", "Elsewhere")
-
-
-def test_fix_gives_states_to_bare_headings(desk, exact):
-    desk.write((FIXTURES / "traps/no-states.md").read_bytes().replace(b"\n", b"\r\n"))
-    assert "+**Status:** pending" in desk.ok("check", "--fix", "--file", desk.plan)
-    assert desk.statuses() == ["pending"] * 2 and desk.plan.read_bytes() == exact
 
 
 def test_all_done_mentions_the_boxes_left_out(desk, on):

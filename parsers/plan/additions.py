@@ -1,28 +1,35 @@
 """Adding a phase in the shape of its neighbour, the phase that it comes after."""
 
+import json
 import re
 from collections.abc import Sequence
+from itertools import count
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.blocks import Source
 from progressfile.parsers.plan.fields import escape
 from progressfile.parsers.plan.headings import is_underlined
 from progressfile.parsers.plan.items import is_criteria
-from progressfile.parsers.plan.model import Item, Phase, Plan, Status, Weight
+from progressfile.parsers.plan.lines import BULLET
+from progressfile.parsers.plan.model import Item, Phase, Plan, Status, Weight, leaves
 from progressfile.parsers.plan.names import leaves_bold_open
 from progressfile.parsers.plan.parse import parse_plan
-from progressfile.parsers.plan.problems import is_placeholder, leaves
+from progressfile.parsers.plan.problems import is_placeholder
+from progressfile.parsers.plan.prose import as_prose
 from progressfile.parsers.plan.spelling import Spelling
 from progressfile.parsers.plan.splices import Splice, after_row, apply, insertion
 from progressfile.parsers.plan.tables import cells, table_columns
 from progressfile.parsers.plan.template import phase_row
+from progressfile.parsers.plan.todos import key_column
 from progressfile.parsers.plan.vocabulary import PHASE_LISTS
 
 # `2.3b` is the prefix `2.`, the counter `3` and a letter.
 _NUMBER_PARTS = re.compile(r"(?P<prefix>.*?)(?P<counter>[0-9]+)[a-zA-Z]?")
 
 
-def add_phase(plan: Plan, title: str, after: Phase | None, needs: Sequence[Phase]) -> tuple[Plan, Phase]:
+def add_phase(
+    plan: Plan, title: str, after: Phase | None, needs: Sequence[Phase], body: str = ""
+) -> tuple[Plan, Phase]:
     """The plan with one more phase, or one placeholder fewer, and that phase."""
     if not title:
         raise UserError("the title is empty; say what the phase is to do")
@@ -37,6 +44,7 @@ def add_phase(plan: Plan, title: str, after: Phase | None, needs: Sequence[Phase
     if placeholder:
         row = placeholder.row
         splices = _fill_placeholder(plan, placeholder, title, needs_field)
+        splices.append(after_row(plan.source, row, _body_rows(plan.source.rows[row], placeholder, body)))
     else:
         if neighbour:
             row_above = _last_row(plan, neighbour)
@@ -44,6 +52,7 @@ def add_phase(plan: Plan, title: str, after: Phase | None, needs: Sequence[Phase
         else:
             row_above = _phases_heading(plan).row
             new_rows = [phase_row(1, title)]
+        new_rows += _body_rows(new_rows[0], neighbour, body)
         row = row_above + 1
         if not new_rows[0]:
             row += 1  # a heading comes after an empty row
@@ -63,10 +72,23 @@ def _first_placeholder(plan: Plan) -> Phase | None:
 def _needs_field(needs: Sequence[Phase], neighbour: Phase | None) -> str:
     if not needs:
         return ""
-    if neighbour and neighbour.kind != "box":
-        raise UserError("only a checklist has a place for Needs; put the phase in order with --after")
+    if neighbour and neighbour.kind in ("row", "todo"):
+        raise UserError("we cannot add Needs to a plan of this shape; put the phase in order with --after")
     ids = ", ".join(phase.id for phase in needs)
     return f" | Needs: {ids}"
+
+
+def _body_rows(first_row: str, neighbour: Phase | None, body: str) -> list[str]:
+    rows = as_prose(body)
+    kind = neighbour.kind if neighbour else "box"
+    if not rows:
+        return []
+    if kind in ("row", "todo"):
+        raise UserError("a plan of this shape has no place for a body; put it into the title")
+    if kind == "heading" or not (bullet := BULLET.match(first_row)):
+        return ["", *rows]
+    # As bullets, so that nobody takes them for a wrapped title.
+    return [f"{' ' * bullet.end()}- {row}" for row in rows]
 
 
 def _confirm_added(old: Plan, new: Plan, row: int, placeholder: Phase | None) -> Phase:
@@ -99,9 +121,9 @@ def _fill_placeholder(plan: Plan, phase: Phase, title: str, needs_field: str) ->
 
 def _set_needs(phase: Phase, text: str, needs_field: str) -> Splice:
     if old := phase.fields.get("needs"):
-        return Splice(phase.row, old.span, needs_field)
+        return Splice(old.row, old.value, needs_field.removeprefix(" | Needs: "))
     if notes := phase.fields.get("notes"):  # they take the rest of the row
-        return insertion(phase.row, notes.start, needs_field)
+        return insertion(*notes.start, needs_field)
     return insertion(phase.row, len(text.rstrip()), needs_field)
 
 
@@ -133,10 +155,34 @@ def _new_rows(plan: Plan, neighbour: Phase, title: str, needs_field: str) -> lis
     label = _next_label(plan, neighbour)
     if neighbour.kind == "row":
         return [_new_table_row(spelling, neighbour, label, escape(title, pipes="all"))]
+    if neighbour.kind == "todo":
+        return _new_todo(plan, neighbour, title)
     title = escape(title, pipes="fields")
     if neighbour.kind == "heading":
-        return _new_section(spelling, neighbour, label, title)
+        needs_rows = ["", needs_field.removeprefix(" | ")] if needs_field else []
+        return _new_section(spelling, neighbour, label, title) + needs_rows
+    if neighbour.kind == "line":
+        return _new_line(plan, neighbour, label, title + needs_field)
     return [_new_box(spelling, neighbour, _labelled(label, title), needs_field)]
+
+
+def _new_todo(plan: Plan, neighbour: Phase, title: str) -> list[str]:
+    text = plan.source.rows[neighbour.row]
+    column = key_column(text)
+    number = next(number for number in count(len(plan.phases) + 1) if f"todo-{number}" not in plan.by_id)
+    keys = [f"content: {json.dumps(title, ensure_ascii=False)}", "status: pending"]
+    return [f"{text[:column]}id: todo-{number}", *(" " * column + key for key in keys)]
+
+
+def _new_line(plan: Plan, neighbour: Phase, label: str, text: str) -> list[str]:
+    bullet = BULLET.match(plan.source.rows[neighbour.row])
+    if any(heading.marked() for heading in neighbour.headings()):
+        text += " | Status: **pending**"
+    if bullet and bullet["number"] and not neighbour.name.label:
+        return [bullet[0].replace(bullet["number"], label.strip()) + text]
+    title, pipe, fields = text.partition(" | ")
+    text = _labelled(label, title) + pipe + fields
+    return [bullet[0] + text] if bullet else ["", text]
 
 
 def _labelled(label: str, title: str) -> str:
@@ -192,8 +238,9 @@ def _new_section(spelling: Spelling, neighbour: Phase, label: str, title: str) -
     hashes = "#" * neighbour.level
     heading = f"{hashes} {_labelled(label, title)}"
     state_rows = _state_rows(spelling, neighbour, title)
-    if not label and not state_rows:
-        # Without a number, only a tag makes it a phase.
+    is_in_done_part = any(outer.marked() is Status.DONE for outer in neighbour.headings())
+    if (not label or is_in_done_part) and not state_rows:
+        # Only a tag makes it a phase, or keeps it from counting as done.
         pending = spelling.word("tag", Status.PENDING)
         heading += f" ({pending})"
     return ["", heading, *state_rows]
@@ -206,20 +253,20 @@ def _state_rows(spelling: Spelling, neighbour: Phase, title: str) -> list[str]:
     if not neighbour.steps:
         return []
     rows = []
-    if spelling.plan.shape == "headings with criteria":
-        rows += ["", _criteria_label(spelling.source, neighbour)]
+    if label := _criteria_label(spelling.source, neighbour):
+        rows += ["", label]
     if not neighbour.markers:
         rows += ["", f"- [ ] {title}"]
     return rows
 
 
 def _criteria_label(source: Source, phase: Phase) -> str:
-    """The row that introduces this phase's criteria."""
+    """The row that introduces this phase's criteria, if they are its steps."""
     above_steps = source.rows[phase.row + 1 : phase.steps[0].row]
     for text in reversed(above_steps):
-        if is_criteria(text):
+        if len(text) < 60 and is_criteria(text):
             return text
-    return "**Acceptance criteria:**"
+    return ""
 
 
 def _new_table_row(spelling: Spelling, neighbour: Phase, label: str, title: str) -> str:

@@ -1,6 +1,7 @@
 """Markdown to rows and blocks. This is the only module that calls markdown-it-py."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -32,6 +33,8 @@ _WRAPPER_TAG = re.compile(
     r"[a-z][\w-]*(?:[ />].*|$)",
     re.I | re.M,
 )
+_ENVELOPE = re.compile(r"\s*(?P<ticks>`{3,})(?:md|markdown) *\n", re.I)
+_FENCE = re.compile(r"^(?P<indent> *)(?P<ticks>`{3,}) *(?P<language>[^\s`]*)[^`\n]*$", re.M)
 # `===` or `---`
 _UNDERLINE = re.compile(r"^ *(?:=+|-+) *$", re.M)
 # `|---|:-:|`
@@ -56,6 +59,7 @@ class Source:
     rows: list[str]  # `raw` with no-break spaces made plain; the columns are the same
     blocks: list[Block]
     list_items: dict[int, tuple[int, int]]  # first row -> (end, first row of the item around it)
+    front_matter: int = 0  # how many rows it has
 
     @property
     def text(self) -> str:
@@ -65,6 +69,14 @@ class Source:
         """These rows as one text, with this source's BOM and line ends."""
         lines = [row + end for row, end in zip(raw, self.ends, strict=True)]
         return self.bom + "".join(lines)
+
+    def block_at(self, row: int) -> Block | None:
+        position = bisect_right(self.blocks, row, key=lambda block: block.start)
+        return self.blocks[position - 1] if position and row < self.blocks[position - 1].end else None
+
+    def is_text(self, row: int) -> bool:
+        block = self.block_at(row)
+        return block is not None and block.kind == "text"
 
     def at(self, row: int, span: Span) -> str:
         start, end = span
@@ -82,19 +94,53 @@ def scan(text: str, like: Source | None = None) -> Source:
     normalized = _ODD_SPACE.sub(" ", "\n".join(raw))
     rows = normalized.split("\n")
     if like and _same_blocks(like.rows, rows):
-        return Source(bom, raw, ends, rows, like.blocks, like.list_items)
-    tokens = _tokens(_blank_front_matter(normalized))
+        return Source(bom, raw, ends, rows, like.blocks, like.list_items, like.front_matter)
+    front = _FRONT_MATTER.match(normalized)
+    front_rows = front[0].count("\n") + 1 if front else 0
+    # Empty rows stand in for the front matter, so that the other rows keep their numbers.
+    body = "\n" * (front_rows - 1) + normalized[front.end() :] if front else normalized
+    tokens = _tokens(_without_inner_fences(_without_envelope(body)))
     blocks, list_items = _blocks(tokens, rows)
-    return Source(bom, raw, ends, rows, blocks, list_items)
+    return Source(bom, raw, ends, rows, blocks, list_items, front_rows)
 
 
-def _blank_front_matter(text: str) -> str:
-    """The text with empty rows for its front matter, so that the other rows keep their numbers."""
-    front = _FRONT_MATTER.match(text)
-    if not front:
+def _without_envelope(text: str) -> str:
+    """A plan that was copied from a chat may lie in one fence of markdown, from its first row to its last."""
+    opening = _ENVELOPE.match(text)
+    inside, _, last_row = text.rstrip().rpartition("\n")
+    if not opening or last_row.strip() != opening["ticks"]:
         return text
-    blank = "\n" * front[0].count("\n")
-    return blank + text[front.end() :]
+    first_fence = _FENCE.search(inside, opening.end())
+    if first_fence and not first_fence["language"] and first_fence["ticks"] == opening["ticks"]:
+        return text  # the fence ends there
+    return "\n" * opening[0].count("\n") + inside[opening.end() :]
+
+
+def _without_inner_fences(text: str) -> str:
+    """In a sample of markdown, the end of a code block would end the sample, which its author does not mean."""
+    if "```m" not in text:
+        return text
+    inner: list[re.Match[str]] = []
+    in_sample: list[re.Match[str]] = []
+    open_fences: list[re.Match[str]] = []
+    for fence in _FENCE.finditer(text):
+        outer = open_fences[0] if open_fences else None
+        if not outer:
+            open_fences.append(fence)
+        elif len(fence["ticks"]) < len(outer["ticks"]):
+            continue
+        elif fence["language"] and outer["language"] in ("markdown", "md"):
+            open_fences.append(fence)
+            in_sample.append(fence)
+        elif not fence["language"]:
+            open_fences.pop()
+            if open_fences:
+                in_sample.append(fence)
+            else:  # only a sample that does end is read so
+                inner += in_sample
+                in_sample = []
+    starts = {fence.start() for fence in inner}
+    return _FENCE.sub(lambda fence: f"{fence['indent']}." if fence.start() in starts else fence[0], text)
 
 
 def _tokens(text: str) -> list[Token]:

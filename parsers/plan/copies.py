@@ -1,11 +1,12 @@
 """Other places that speak of the same phase: a copy gives its state again, a detail section describes it."""
 
 from collections import defaultdict
+from itertools import pairwise
 
 from progressfile.parsers.plan.model import Item, Phase
 from progressfile.parsers.plan.names import number_key, plain
 from progressfile.parsers.plan.outline import Outline
-from progressfile.parsers.plan.shapes import grouped
+from progressfile.parsers.plan.series import grouped
 from progressfile.parsers.plan.vocabulary import PHASE_NOUNS
 
 _MAX_SAME_NUMBER = 50  # the bound keeps a plan with thousands of `Step 1` cheap
@@ -33,6 +34,10 @@ def merge_repeated_lists(chosen: list[Item]) -> list[Phase]:
         return list(chosen)
     originals: dict[tuple[str, str], Phase] = {}
     copies = set()
+    for first, second in pairwise(chosen):  # a row that is there twice; any members are the second's
+        if first.name.number and first.row + 1 == second.row and _identity(first) == _identity(second):
+            second.copies += (first, *first.copies)
+            copies.add(first)
     for items in grouped(chosen, _list_of):
         if _only_repeats(items, originals):
             for item in items:
@@ -85,7 +90,12 @@ def find_copies(outline: Outline, phases: list[Phase], taken: list[Phase]) -> No
         may_be_detail = item.kind == "heading" and original.kind != "heading"
         if not may_be_detail or original.detail:
             continue
-        if item.name.noun in parallel_nouns or _similar_title(item, original):
+        is_namesake = original.kind == "box" and item.name.noun == original.name.noun and item.name.announced
+        if (
+            item.name.noun in parallel_nouns
+            or (is_namesake and not original.name.announced)
+            or _similar_title(item, original)
+        ):
             original.detail = item
 
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.fields import escape
-from progressfile.parsers.plan.model import CLOSED, Phase, Plan, Status
-from progressfile.parsers.plan.parse import group_status, headings_without_state, parse_plan
-from progressfile.parsers.plan.problems import leaves
+from progressfile.parsers.plan.model import CLOSED, Phase, Plan, Status, leaves
+from progressfile.parsers.plan.parse import group_status, parse_plan
 from progressfile.parsers.plan.spelling import Spelling
 from progressfile.parsers.plan.splices import Splice, apply, insertion
 from progressfile.parsers.plan.vocabulary import BLANKS, WAKE_HEADINGS, WAKE_LABELS
-from progressfile.parsers.plan.write_marker import new_marker
+from progressfile.parsers.plan.wrapped import end_of_text
 from progressfile.parsers.plan.write_status import set_known_markers, set_status
 
 # All that comes before the value in `- Timestamp: —` or `- **Source:** —`.
@@ -30,7 +29,7 @@ def holds_notes(phase: Phase) -> bool:
 
 def holds_state(phase: Phase) -> bool:
     """Whether the file can say that this phase is in_progress or failed."""
-    if phase.kind == "box":
+    if phase.kind in ("box", "line"):
         return True  # it can take a Status field
     if phase.markers:
         # A box in a heading or a table cell says only open or done.
@@ -87,17 +86,18 @@ def _group_changes(wanted: Mapping[Phase, Status]) -> dict[Phase, Status]:
 
 
 def _add_note(plan: Plan, phase: Phase, note: str) -> Splice:
-    text = plan.source.rows[phase.row]
     note = escape(note)
     field = phase.fields.get("notes")
     if not field:
-        return insertion(phase.row, len(text.rstrip()), f" | Notes: {note}")
-    start, end = field.value
-    if text[start:end] not in BLANKS:
-        return insertion(phase.row, end, f"; {note}")
-    if text[start - 1] != " ":
+        row = (
+            max(other.end[0] for other in phase.fields.values()) if phase.fields else end_of_text(plan.source, phase)[0]
+        )
+        return insertion(row, len(plan.source.rows[row].rstrip()), f" | Notes: {note}")
+    if field.text not in BLANKS:
+        return insertion(*field.end, f"; {note}")
+    if plan.source.rows[field.row][field.value[0] - 1] != " ":
         note = f" {note}"
-    return Splice(phase.row, field.value, note)
+    return Splice(field.row, field.value, note)
 
 
 def _wake_lines(plan: Plan, values: Sequence[str]) -> Iterator[Splice]:
@@ -137,7 +137,7 @@ def _reads_as_meant(before: Phase, after: Phase | None, wanted: Status | None) -
     if after.name.title != before.name.title or after.verify != before.verify:
         return False
     if wanted is None:
-        return bool(before.members) or after.marked() is before.marked()
+        return bool(before.members) or (after.marked() is before.marked() and after.done == before.done)
     if after.status is wanted:
         return True
     # Where the file can say only open or done, any open state is read back as open.
@@ -145,11 +145,9 @@ def _reads_as_meant(before: Phase, after: Phase | None, wanted: Status | None) -
 
 
 def mend(plan: Plan) -> Plan:
-    """Put right what has one right answer: a box and a word that disagree, and headings with no state."""
+    """Put right what has one right answer: a box and a word that disagree. It reopens nothing."""
     spelling = Spelling(plan)
-    splices = []
-    for heading in headings_without_state(plan):
-        splices.append(new_marker(spelling, heading, Status.PENDING))
+    splices: list[Splice] = []
     for phase in plan.by_id.values():
         if phase.kind == "box" and phase.done:
             splices += set_known_markers(spelling, phase, Status.DONE)

@@ -36,6 +36,8 @@ def _own_text(plan: Plan, phase: Phase, limit: int) -> str:
         header = plan.source.rows[phase.header_row].strip()
         row = plan.source.rows[phase.row].strip()
         return clip(f"{header}\n{row}", limit)
+    if phase.kind == "todo":
+        return ""
     status_lines = [marker.row for marker in phase.markers if marker.kind == "field"]
     return _text(plan, phase.row + 1, phase.end, limit, skip=status_lines)
 

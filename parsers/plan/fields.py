@@ -26,8 +26,12 @@ _TO_ESCAPE = {
 _ESCAPED = re.compile(r"(?<!\\)(?P<backslashes>\\+)(?P<char>[`<|])")
 
 
-def find_fields(row: str) -> dict[str, Field]:
-    """The fields in the order written. Notes take the rest of the row."""
+def has_field(row: str) -> bool:
+    return "|" in row and bool(_first_labels(_without_code(row)))
+
+
+def find_fields(row: str, number: int) -> dict[str, Field]:
+    """The fields in the order written, for the row with this number. Notes take the rest of the row."""
     if "|" not in row:
         return {}
     visible = _without_code(row)
@@ -37,7 +41,7 @@ def find_fields(row: str) -> dict[str, Field]:
     end = len(row.rstrip())
     for name, label in reversed(labels.items()):
         label_start, label_end = label.span()
-        if name in ("status", "needs"):
+        if name in ("status", "needs", "model"):
             # These hold no pipe, so one starts a field of the user's own, such as `| Owner: Kim`.
             pipe = visible.find("|", label_end, end)
             if pipe >= 0:
@@ -45,7 +49,7 @@ def find_fields(row: str) -> dict[str, Field]:
         end = max(end, label_end)
         value = row[label_end:end].lstrip()
         start = len(row[:label_start].rstrip())
-        fields[name] = Field(start, (end - len(value), end))
+        fields[name] = Field(number, (number, start), (end - len(value), end), value, (number, end))
         end = start
     return dict(reversed(fields.items()))
 

@@ -13,7 +13,7 @@ _LABELS = "|".join(STATUS_LABELS)
 STATUS_LINE = re.compile(
     r"(?:"
     r"^[ \t]*(?:[-*+] +)?[^\w\s|`]{0,2} ?"  # the start of the row, perhaps with a bullet and an emoji
-    r"|\| *"  # or a pipe
+    r"|(?<!\\)\| *"  # or a pipe
     r")"
     rf"[*_]*(?:current )?(?:{_LABELS})"
     rf"(?: ?[(（](?:{_LABELS})[)）])?"  # a translation, as in `状态 (Status)`
@@ -32,21 +32,23 @@ def read_heading(text: str, row: int) -> tuple[Name, Marker | None]:
     """The name of a heading, and its tag if it has one."""
     before = _BEFORE_TEXT.match(text)
     assert before
-    start = before.end()
-    end = heading_end(text)
+    name, tag = name_and_tag(text, row, before.end(), heading_end(text))
+    return _with_bare_number(name), tag
+
+
+def name_and_tag(text: str, row: int, start: int, end: int) -> tuple[Name, Marker | None]:
     tag = find_tag(text, row, start, end)
     if not tag:
-        return _heading_name(text[start:end]), None
+        return read_name(text[start:end]), None
     tag_start, tag_end = tag.span
     if tag.kind == "box":  # its span is the mark without the brackets
         tag_start -= 1
         tag_end += 1
     without_tag = text[start:tag_start] + text[tag_end:end]
-    return _heading_name(without_tag), tag
+    return read_name(without_tag), tag
 
 
-def _heading_name(written: str) -> Name:
-    name = read_name(written)
+def _with_bare_number(name: Name) -> Name:
     if name.number:
         return name
     bare = _BARE_NUMBER.match(name.title)

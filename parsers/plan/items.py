@@ -3,7 +3,8 @@
 import re
 
 from progressfile.parsers.plan.blocks import NO_ITEM, Block, Source
-from progressfile.parsers.plan.boxes import BOX, BoxRow, read_box
+from progressfile.parsers.plan.boxes import BoxRow, match_box, read_box, read_wrapped_box
+from progressfile.parsers.plan.field_lines import give_field_lines
 from progressfile.parsers.plan.headings import STATUS_LINE, add_status, add_status_line, read_heading
 from progressfile.parsers.plan.model import Item
 from progressfile.parsers.plan.tables import table_rows
@@ -11,6 +12,8 @@ from progressfile.parsers.plan.vocabulary import CRITERIA, STATUS_LABELS
 
 CRITERION = "under a criteria heading"
 _CRITERIA = re.compile(CRITERIA, re.I)
+# `1. Sand` or `**Step 1: Sand**`: a number comes before any colon.
+_STEP = re.compile(r"[^:：|]*[0-9]")
 _LONGEST_LABEL = 59
 
 
@@ -28,6 +31,7 @@ def find_items(source: Source) -> list[Item]:
                 finder.add_heading(block)
             else:
                 finder.add_text(block)
+    give_field_lines(source, finder.items)
     return finder.items
 
 
@@ -36,7 +40,7 @@ def _is_meant_as_heading(rows: list[str], block: Block) -> bool:
     if block.end - block.start != 2:
         return False
     text = rows[block.start]
-    return not BOX.match(text) and not STATUS_LINE.search(text)
+    return not match_box(text) and not STATUS_LINE.search(text)
 
 
 def is_criteria(text: str) -> bool:
@@ -90,17 +94,26 @@ class _Finder:
         for row in range(block.start, block.end):
             text = self.source.rows[row]
             if found := read_box(text, row):
+                if row + 1 < block.end:
+                    found = self._with_wrapped_rows(found, row, block.end)
                 self._add_box(found, row, block.item)
             else:
                 self._read_status(text, row, block.item)
                 self._read_criteria_label(text, row, block.item)
 
+    def _with_wrapped_rows(self, found: BoxRow, row: int, block_end: int) -> BoxRow:
+        rows = self.source.rows
+        end = next((later for later in range(row + 1, block_end) if read_box(rows[later], later)), block_end)
+        return read_wrapped_box(rows, row, end) if end > row + 1 else found
+
     def _read_status(self, text: str, row: int, list_item: int) -> None:
         heading = self.heading
         if not heading:
             return
-        if _is_indented(text) and self._box_around(list_item):
+        if (_is_indented(text) or "|" in text) and self._box_around(list_item):
             return  # the row is about that box, not about the heading
+        if "| Status: **" in text and _STEP.match(self.source.rows[row if list_item == NO_ITEM else list_item]):
+            return  # or about that step
         add_status_line(heading, text, row)
         # The text below a heading that says just `Status` is the state of the heading around it.
         if heading.heading and heading.title.lower() in STATUS_LABELS:

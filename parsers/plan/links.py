@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from progressfile.parsers.plan.copies import accounted_for, find_copies, merge_repeated_lists
 from progressfile.parsers.plan.model import Item, Phase
 from progressfile.parsers.plan.names import number_key
-from progressfile.parsers.plan.outline import Outline
+from progressfile.parsers.plan.outline import Outline, headings_around
 from progressfile.parsers.plan.vocabulary import PHASE_NOUNS
 
 OUTSIDE = "outside the phases"
@@ -24,16 +24,17 @@ def link(outline: Outline, chosen: list[Item]) -> list[Phase]:
         phases.sort(key=lambda phase: phase.row)
     _set_members(phases)
     _set_steps(outline, phases)
+    for phase in phases:
+        for part in filter(None, (phase.detail, *phase.copies)):
+            part.left_out = ""
     _leave_out_strays(outline, phases)
     return phases
 
 
-def _headings_around(phases: list[Phase]) -> set[Item]:
-    innermost = {phase.heading for phase in phases if phase.heading}
-    headings = set(innermost)
-    for heading in innermost:
-        headings.update(heading.headings())
-    return headings
+def leave_out_boxes(outline: Outline, todos: list[Item]) -> list[Phase]:
+    """Below todos, the text only describes them."""
+    _set_steps(outline, todos)
+    return todos
 
 
 def _plan_nouns(phases: list[Phase], around: set[Item]) -> set[str]:
@@ -57,7 +58,7 @@ def _unlisted_phases(outline: Outline, listed: list[Phase]) -> list[Phase]:
     candidates = [item for item in _loose_items(outline, known) if item.kind == "box" or item.name.number]
     if not listed or not candidates:
         return []
-    around = _headings_around(listed)
+    around = headings_around(listed)
     nouns = _plan_nouns(listed, around) or set(PHASE_NOUNS)
     numbers_in_use = _numbers_in_use(listed, around, nouns)
 
@@ -158,7 +159,7 @@ def _leave_out_strays(outline: Outline, phases: list[Phase]) -> None:
     candidates = [item for item in loose if item.name.noun or item.marked()]
     if not candidates:
         return
-    around = _headings_around(phases)
+    around = headings_around(phases)
     nouns = _plan_nouns(phases, around)
     numbers = {number_key(item.name.number) for item in (*phases, *around) if item.name.noun in nouns}
     for item in candidates:

@@ -7,7 +7,7 @@ from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
 
     from progressfile.parsers.plan.blocks import Source
 
@@ -34,10 +34,11 @@ class Marker(NamedTuple):
     inline: the value of `| Status: done` on a box's row
     field:  the value of `**Status:** done` on a line below a heading
     cell:   the status cell of a table row
-    tag:    `(done)` or `✅` at the edge of a heading
+    tag:    `(done)` or `✅` at the edge of a heading or a line
+    todo:   the value of `status: completed` in the front matter
     """
 
-    kind: Literal["box", "inline", "field", "cell", "tag"]
+    kind: Literal["box", "inline", "field", "cell", "tag", "todo"]
     row: int
     span: Span
     status: Status | None
@@ -58,22 +59,20 @@ class Name(NamedTuple):
 
 
 class Field(NamedTuple):
-    """A `| Name: value` part of a box's row."""
+    """A `| Name: value` part of a box's or a line's text, which may be wrapped."""
 
-    start: int  # the column after the text that comes before it
-    value: Span
-
-    @property
-    def span(self) -> Span:
-        _, end = self.value
-        return self.start, end
+    row: int  # on which its value starts
+    start: tuple[int, int]  # the row and column after the text that comes before it
+    value: Span  # as far as it lies on its row
+    text: str  # the whole value
+    end: tuple[int, int]  # the row and column after that
 
 
 @dataclass(slots=True, eq=False)
 class Item:
-    """A box, a heading or a table row: anything that may turn out to be a phase."""
+    """A box, a heading, a table row, a line of a list or a todo: anything that may turn out to be a phase."""
 
-    kind: Literal["box", "heading", "row"]
+    kind: Literal["box", "heading", "row", "line", "todo"]
     row: int
     end: int  # the row after the last one that belongs to it
     name: Name
@@ -84,12 +83,14 @@ class Item:
     columns: str = ""  # of a table row: the names in its header
     parent: Item | None = None  # the box around a box
     fields: dict[str, Field] = field(default_factory=dict)
+    field_lines: Mapping[str, tuple[Field, ...]] = field(default_factory=dict)  # fields on rows of their own
     left_out: str = ""  # why this is not work
     # The rest is filled in once the item is known to be a phase or a group of phases.
     id: str = ""
     status: Status = Status.PENDING
     notes: str = ""
     verify: str = ""
+    model: str = ""
     needs: tuple[Item, ...] = ()
     steps: tuple[Item, ...] = ()  # the boxes below it that are not phases themselves
     copies: tuple[Item, ...] = ()  # other items that give the state of the same phase
@@ -132,6 +133,13 @@ class Item:
 
 
 Phase = Item
+
+
+def leaves(phase: Phase) -> list[Phase]:
+    """The innermost members of a group, or the phase itself if it has none."""
+    if not phase.members:
+        return [phase]
+    return [leaf for member in phase.members for leaf in leaves(member)]
 
 
 class Weight(Enum):

@@ -22,8 +22,8 @@ _NOUN_FIRST = re.compile(
     r")"
     r"(?![0-9A-Za-z])"
 )
-# `第3阶段`
-_NOUN_LAST = re.compile(rf"第 *(?P<number>[0-9]+|[{_CJK_NUMERALS}]+) *(?P<noun>{NOUNS})")
+# `第3阶段`, `3단계`
+_NOUN_LAST = re.compile(rf"(?:第 *|(?=[0-9]+ *단계))(?P<number>[0-9]+|[{_CJK_NUMERALS}]+) *(?P<noun>{NOUNS})")
 _NO_NOUN = re.compile(
     r"\[?(?:"
     r"#(?P<issue>[0-9]+)"  # `#12`
@@ -39,6 +39,9 @@ _NO_NOUN = re.compile(
 )
 # What stands between the number and the title: punctuation, with the end of bold before or after it.
 _SEPARATOR = re.compile(r"(?:\*\*|__)? *(?P<punctuation>[:：.)、—–]|-(?!-))?(?:\*\*(?= |$))? *")
+_DATE = re.compile(r"\([0-9]{4}-[0-9]{2}-[0-9]{2}[^()]{0,20}\) +\**")
+# `Session 3: `, with a word that we don't know.
+_ANY_NOUN = re.compile(r"(?P<noun>[^\W\d_]{2,20}) +#?(?P<number>[0-9]{1,3})(?=\**(?: ?[:：—–]|\.? ?$|\. | - | \())")
 _HTML_COMMENT = re.compile(r"(?<!\\)<!--[^<>]*-->")
 # The `](target)` of a link.
 _LINK_TARGET = re.compile(r"\]\([^()]*\)")
@@ -65,12 +68,26 @@ def read_name(written: str) -> Name:
     return Name(noun, number, title, short, label, announced)
 
 
+def with_any_noun(name: Name) -> Name | None:
+    """The name that a title has if its first word is a noun. Only a series of them shows that it is."""
+    text = name.title
+    match = _ANY_NOUN.match(text, _skip_decoration(text))
+    if not match:
+        return None
+    separator = _SEPARATOR.match(text, match.end())
+    assert separator
+    label = text[: separator.end()]
+    title = text[len(label) :].strip()
+    return Name(match["noun"].lower(), match["number"], title or text, title, label, announced=True)
+
+
 def _read_number(text: str) -> tuple[str, str, int]:
     """The noun and the number that the text starts with, and the column after them."""
     if not text.isascii():
         text = text.translate(_WIDE_DIGITS)
     at = _skip_decoration(text)
-    if match := _NOUN_FIRST.match(text, at):
+    date = _DATE.match(text, at)
+    if match := _NOUN_FIRST.match(text, date.end() if date else at):
         return match["noun"].lower(), match["number"], match.end()
     if match := _NOUN_LAST.match(text, at):
         return match["noun"], match["number"], match.end()

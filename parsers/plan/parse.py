@@ -5,34 +5,33 @@ from collections.abc import Sequence
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.blocks import Source, scan
 from progressfile.parsers.plan.code_spans import split_code
+from progressfile.parsers.plan.field_lines import only_field
 from progressfile.parsers.plan.fields import unescape
 from progressfile.parsers.plan.ids import assign_ids
 from progressfile.parsers.plan.items import find_items
-from progressfile.parsers.plan.links import link
+from progressfile.parsers.plan.links import leave_out_boxes, link
 from progressfile.parsers.plan.model import CLOSED, Item, Phase, Plan, Status, Weight
 from progressfile.parsers.plan.outline import Outline
 from progressfile.parsers.plan.problems import find_problems
-from progressfile.parsers.plan.shapes import choose, stateless_headings
+from progressfile.parsers.plan.shapes import TODOS, choose
 from progressfile.parsers.plan.typos import indented_boxes
+from progressfile.parsers.plan.unmarked import done_by
 from progressfile.parsers.plan.vocabulary import BLANKS
 
 
 def parse_plan(text: str, section: str | None = None, by: str | None = None, like: Source | None = None) -> Plan:
     """The plan in `text`. It may have no phases, and problems; `require_phases` refuses those."""
     source = scan(text, like)
-    items = find_items(source)
-    outline = Outline(items, _title(items), section)
+    outline = Outline(source, find_items(source), section)
     shape, chosen = choose(outline, by)
-    linked = link(outline, chosen)
+    linked = link(outline, chosen) if shape != TODOS else leave_out_boxes(outline, chosen)
     skipped = {item for item in outline.items if item is not outline.title and item.marked() is Status.SKIPPED}
     for item in linked:
         item.status = _status(item)
         if item.status is not Status.DONE and _lies_in(item, skipped):
             item.status = Status.SKIPPED
-        if "notes" in item.fields:
-            item.notes = _notes(item, source)
-        if "verify" in item.fields:
-            item.verify = _verify(item, source)
+        if item.fields or item.field_lines or item.detail:
+            _read_fields(item, source)
     phases = []
     groups = []
     for item in linked:
@@ -47,19 +46,15 @@ def parse_plan(text: str, section: str | None = None, by: str | None = None, lik
     return plan
 
 
-def _title(items: list[Item]) -> Item | None:
-    """The document's title: its only heading of level 1."""
-    top = [item for item in items if item.kind == "heading" and item.level == 1]
-    if len(top) != 1:
-        return None
-    return top[0]
-
-
 def _status(item: Item) -> Status:
     """What its markers say or, for a heading with none, its steps and members."""
     if item.markers:
         return item.marked() or Status.PENDING
+    if not item.steps and not item.members:
+        return Status.DONE if done_by(item) else Status.PENDING
     steps = [step.marked() for step in item.steps]
+    if Status.FAILED in steps:
+        return Status.FAILED
     status = group_status([*steps, *map(_status, item.members)])
     if status and Status.SKIPPED in steps:  # this is how a phase that has no marker is skipped
         return Status.SKIPPED
@@ -95,17 +90,20 @@ def _all_members_closed(group: Item) -> bool:
     return all(member.closed and _all_members_closed(member) for member in group.members)
 
 
-def _notes(phase: Phase, source: Source) -> str:
-    start, end = phase.fields["notes"].value
-    written = source.raw[phase.row][start:end]  # `raw`, to keep the user's no-break spaces
-    if written in BLANKS:
-        return ""
-    return unescape(written)
+def _read_fields(phase: Phase, source: Source) -> None:
+    if notes := phase.fields.get("notes"):
+        is_on_one_row = notes.end[0] == notes.row
+        # `raw`, to keep the user's no-break spaces.
+        written = source.raw[notes.row][slice(*notes.value)] if is_on_one_row else notes.text
+        phase.notes = "" if written in BLANKS else unescape(written)
+    if verify := only_field(phase, "verify"):
+        phase.verify = _command(verify.text)
+    if model := only_field(phase, "model"):
+        phase.model = "" if model.text in BLANKS else model.text.strip("*_`")
 
 
-def _verify(phase: Phase, source: Source) -> str:
+def _command(command: str) -> str:
     """The command of a Verify field: the code span that the field starts with, or else all of it."""
-    command = source.at(phase.row, phase.fields["verify"].value)
     parts = split_code(command)
     if len(parts) == 3:
         before, code, _ = parts
@@ -118,30 +116,13 @@ def _verify(phase: Phase, source: Source) -> str:
     return command
 
 
-def headings_without_state(plan: Plan) -> list[Item]:
-    if plan.phases:
-        return []
-    return stateless_headings(Outline(plan.items, plan.title, None))
-
-
 def require_phases(plan: Plan) -> None:
     """Refuse a plan that no command can safely act on."""
     for problem in plan.problems:
         may_hide_all_phases = not plan.phases and problem.weight is not Weight.NEVER
         if problem.weight is Weight.ALWAYS or may_hide_all_phases:
             raise UserError(problem.message, line=problem.line)
-    if plan.phases:
-        return
-    if headings := headings_without_state(plan):
-        raise UserError(
-            "no phases: headings such as this one have no state; `progress check --fix` adds one to each",
-            line=headings[0].line,
-        )
-    for item in plan.left_out():
-        if item.kind != "box":
-            continue
-        fix = "name its heading with --section to run it"
-        if item in plan.in_code:
-            fix = "take its indent away"
-        raise UserError(f"no phases: this box is not work ({item.left_out}); {fix}", line=item.line)
-    raise UserError('no phases found; write them as "- [ ] Title" lines, or start a plan with `progress init`')
+    if not plan.phases:
+        from progressfile.parsers.plan.ways_out import no_phases  # a plan that works never needs it
+
+        raise no_phases(plan)

@@ -2,24 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
 
-from progressfile.parsers.plan.ids import lookup
+from progressfile.parsers.plan.field_lines import only_field
 from progressfile.parsers.plan.model import CLOSED, Item, Marker, Phase, Plan, Problem, Status, Weight
-from progressfile.parsers.plan.names import NOUNS
+from progressfile.parsers.plan.needs import resolve_needs
+from progressfile.parsers.plan.series import has_status_line
+from progressfile.parsers.plan.tables import cells, column_names
 from progressfile.parsers.plan.typos import hidden_phases
-from progressfile.parsers.plan.vocabulary import NOTHING
+from progressfile.parsers.plan.unmarked import done_without_marks
+from progressfile.parsers.plan.vocabulary import BLANKS
 
 _PLACEHOLDER = re.compile(r"<[^<>]+>")
 # `Verify:` or `**Verify:**`, before a code span.
 _VERIFY_IN_TEXT = re.compile(r"Verify\**:\** *`")
 # "`make` && true" or "`make` and `make test`", but not "`make` (slow)".
 _CODE_THEN_MORE = re.compile(r"`[^`]+`\s*(?:&&|\|\||(?:[,;&]|and|und|then)?\s*`)")
-# A header cell such as `| Verify |` or `| **Depends on** |`.
-_FIELD_AS_COLUMN = re.compile(r"\|[ *]*(?P<name>verify|needs|depends on)[ *]*(?:\||$)", re.I)
-# Each id in `1, 2` or `Phases 1 and 2`.
-_NEEDED_ID = re.compile(rf"(?:(?:{NOUNS})s? +)?([^\s,;`*]+)", re.I)
-_NOT_IDS = (*NOTHING, "and", "und", "&")
 
 
 def is_placeholder(phase: Phase) -> bool:
@@ -31,24 +28,14 @@ def is_placeholder(phase: Phase) -> bool:
     return bool(_PLACEHOLDER.fullmatch(written)) and not is_link
 
 
-def leaves(phase: Phase) -> list[Phase]:
-    """The innermost members of a group, or the phase itself if it has none."""
-    if not phase.members:
-        return [phase]
-    found = []
-    for member in phase.members:
-        found += leaves(member)
-    return found
-
-
 def find_problems(plan: Plan) -> list[Problem]:
     """The problems in file order. Looking at the Needs fields also fills in each phase's `needs`."""
     problems = [
         *hidden_phases(plan),
-        *_resolve_needs(plan),
+        *resolve_needs(plan),
         *_checks_on_steps(plan),
         *_checks_in_pieces(plan),
-        *_fields_as_columns(plan),
+        *done_without_marks(plan),
         *_checks_in_text(plan),
     ]
     for phase in plan.by_id.values():
@@ -70,7 +57,7 @@ def _phase_problems(plan: Plan, phase: Phase) -> Iterator[Problem]:
         yield from _copy_disagrees(phase, copy)
     if done:
         yield from _open_parts(phase)
-    elif phase.detail:
+    elif phase.detail and not phase.closed:
         yield from _detail_is_done(phase, phase.detail)
 
 
@@ -118,6 +105,16 @@ def _detail_is_done(phase: Phase, detail: Item) -> Iterator[Problem]:
             f"run `progress done {phase.id}`, or change that heading"
         )
         yield Problem(phase.line, message, Weight.DOUBT, phase)
+    elif phase.status is Status.PENDING and is_done_by_detail(phase):
+        message = (
+            f"phase {phase.id} is pending here, but all its steps from line {phase.steps[0].line} are done; "
+            f"run `progress done {phase.id}`, or `progress retry {phase.id}` to do it again"
+        )
+        yield Problem(phase.line, message, Weight.DOUBT, phase)
+
+
+def is_done_by_detail(phase: Phase) -> bool:
+    return bool(phase.detail and phase.steps) and all(step.marked() is Status.DONE for step in phase.steps)
 
 
 def _open_parts(phase: Phase) -> Iterator[Problem]:
@@ -128,6 +125,8 @@ def _open_parts(phase: Phase) -> Iterator[Problem]:
             f"phase {phase.id} is done but has open steps on {_lines(open_steps)}; "
             f"tick them with `progress done {phase.id}`, or reopen it with `progress retry {phase.id}`"
         )
+        if phase.kind == "heading" and not has_status_line(phase):
+            message += "; --by box makes each box a phase"
         yield Problem(phase.line, message, Weight.DOUBT, phase)
     open_members = [member for member in phase.members if not member.closed]
     if open_members:
@@ -149,7 +148,7 @@ def _checks_in_pieces(plan: Plan) -> Iterator[Problem]:
     for phase in plan.phases:
         if not phase.verify or phase.closed:
             continue
-        if _CODE_THEN_MORE.match(plan.source.at(phase.row, phase.fields["verify"].value)):
+        if "verify" in phase.fields and _CODE_THEN_MORE.match(phase.fields["verify"].text):
             message = f"the check of phase {phase.id} goes on after its backticks; put all of it between one pair"
             yield Problem(phase.line, message, Weight.DOUBT, phase)
 
@@ -162,57 +161,24 @@ def _checks_on_steps(plan: Plan) -> Iterator[Problem]:
                 yield Problem(step.line, message, Weight.ALWAYS, phase)
 
 
-def _fields_as_columns(plan: Plan) -> Iterator[Problem]:
-    header_rows = {phase.header_row for phase in plan.phases if phase.kind == "row"}
-    for row in header_rows:
-        if column := _FIELD_AS_COLUMN.search(plan.source.rows[row]):
-            message = f"the {column['name']} column is only text; only a box can have that"
-            yield Problem(row + 1, message, Weight.NEVER)
-
-
 def _checks_in_text(plan: Plan) -> Iterator[Problem]:
-    real_checks = {item.row for item in plan.items if "verify" in item.fields}
-    for block in plan.source.blocks:
-        if block.kind != "text":
-            continue
-        for row in range(block.start, block.end):
-            text = plan.source.rows[row]
-            if "Verify" not in text or row in real_checks:
-                continue
-            if _VERIFY_IN_TEXT.search(text):
-                message = "this Verify is only text; a check is `| Verify: …` on a box's own line, before its Notes"
-                yield Problem(row + 1, message, Weight.NEVER)
+    real_checks = (only_field(phase, "verify") for phase in plan.by_id.values() if phase.verify)
+    used_rows = {row for field in real_checks if field for row in range(field.start[0], field.end[0] + 1)}
+    used_rows |= {item.row for item in plan.items if "verify" in item.fields}
+    message = (
+        "this Verify is only text; a check is the phase's only `Verify:`, with one command in backticks and no more"
+    )
+    for row, text in enumerate(plan.source.rows):
+        if "Verify" in text and row not in used_rows and _VERIFY_IN_TEXT.search(text) and plan.source.is_text(row):
+            yield Problem(row + 1, message, Weight.NEVER)
+    for phase in plan.phases:
+        if phase.kind == "row" and not phase.verify and _has_text_to_verify(plan, phase):
+            yield Problem(phase.line, message, Weight.NEVER)
 
 
-def _resolve_needs(plan: Plan) -> Iterator[Problem]:
-    """Fill in each phase's needs, and report those that cannot be met."""
-    with_needs = [phase for phase in plan.phases if "needs" in phase.fields]
-    for phase in with_needs:
-        written = plan.source.at(phase.row, phase.fields["needs"].value)
-        for typed in _NEEDED_ID.findall(written):
-            if typed.lower() in _NOT_IDS:
-                continue
-            found = lookup(plan, typed)
-            if len(found) != 1:
-                yield _unclear_need(phase, typed, found)
-                break
-            phase.needs += tuple(leaves(found[0]))
-    yield from _circular_needs(with_needs)
-
-
-def _unclear_need(phase: Phase, typed: str, found: list[Phase]) -> Problem:
-    cause = "several phases have" if found else "no phase has"
-    message = f'phase {phase.id} needs "{typed}", an id that {cause}; correct its Needs'
-    return Problem(phase.line, message, Weight.ALWAYS, phase)
-
-
-def _circular_needs(phases: list[Phase]) -> Iterator[Problem]:
-    graph = {phase: phase.needs for phase in phases}
-    try:
-        TopologicalSorter(graph).prepare()
-    except CycleError as error:
-        # In graphlib's list, each phase comes before the one that needs it.
-        cycle: list[Phase] = list(reversed(error.args[1]))
-        first = cycle[0]
-        chain = " needs ".join(phase.id for phase in cycle[:12])
-        yield Problem(first.line, f"circular Needs: {chain}; remove one of them", Weight.ALWAYS, first)
+def _has_text_to_verify(plan: Plan, phase: Phase) -> bool:
+    if "verify" not in phase.columns:
+        return False
+    text = plan.source.rows[phase.row]
+    values = dict(zip(column_names(plan.source.rows[phase.header_row]), cells(text), strict=False))
+    return "verify" in values and text[slice(*values["verify"])].strip() not in BLANKS

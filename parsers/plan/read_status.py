@@ -24,7 +24,7 @@ def word_key(word: str) -> str:
     return word.lower().replace("_", " ").replace("-", " ")
 
 
-_STATUS_OF_KEY = {word_key(word): status for word, status in WORDS.items()}
+STATUS_OF_KEY = {word_key(word): status for word, status in WORDS.items()}
 
 
 def read_value(text: str, marker: Marker) -> Marker:
@@ -43,7 +43,7 @@ def read_value(text: str, marker: Marker) -> Marker:
     status = None
     if word:
         _, word_end = word
-        status = _STATUS_OF_KEY[word_key(text[at:word_end])]
+        status = STATUS_OF_KEY[word_key(text[at:word_end])]
         if not emoji:
             emoji = emoji_at(text, skip_markup(text, word_end, end), end)
     elif emoji:
@@ -98,7 +98,7 @@ def _word_at(text: str, at: int, end: int) -> Span | None:
     """The longest status word that starts at this column."""
     furthest = min(end, at + _LONGEST_WORD)
     for stop in range(furthest, at, -1):
-        is_known = word_key(text[at:stop]) in _STATUS_OF_KEY
+        is_known = word_key(text[at:stop]) in STATUS_OF_KEY
         if is_known and _may_follow_status(text[stop:end]):
             return at, stop
     return None
@@ -118,5 +118,5 @@ def _may_follow_status(rest: str) -> bool:
     if remark.startswith(("/", "|")):
         # `pending / done` only lists the choices.
         following = word_key(remark[1:].lstrip(MARKUP + STATUS_EMOJI))
-        return not following.startswith(tuple(_STATUS_OF_KEY))
+        return not following.startswith(tuple(STATUS_OF_KEY))
     return True

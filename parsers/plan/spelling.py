@@ -8,6 +8,7 @@ from progressfile.parsers.plan.read_status import word_key
 from progressfile.parsers.plan.vocabulary import CLAIMS, DEFAULT_EMOJI, EMOJI, FAMILIES, STANDS_FOR
 
 _DEFAULT_BOX_MARKS = {Status.PENDING: " ", Status.DONE: "x"}
+_TODO_WORDS = {Status.DONE: "completed"}
 
 
 class Spelling:
@@ -77,6 +78,8 @@ class Spelling:
             mark = self.source.at(example.row, example.span).strip()
             if mark:
                 return mark
+        if any(marker.word for marker in self._examples_of("box")):
+            return self.word("box", status)
         return _DEFAULT_BOX_MARKS.get(status)
 
     def word(self, kind: str, status: Status) -> str:
@@ -88,6 +91,8 @@ class Spelling:
             own = self.word_of(example)
             if own and not own.lower().startswith(CLAIMS):
                 return own
+        if kind == "todo":
+            return _TODO_WORDS.get(status, status.value)
         family = _closest_family(in_use)
         word = family[WORK_STATES.index(status)]
         # The first family says "complete", as status lines usually do. Elsewhere we write our own names.

@@ -3,17 +3,20 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from progressfile.parsers.plan.blocks import Block
 from progressfile.parsers.plan.code_spans import mask_code
+from progressfile.parsers.plan.field_lines import add_field_line
 from progressfile.parsers.plan.model import Item, Marker, Name, Span, Status
 from progressfile.parsers.plan.names import plain, read_name
 from progressfile.parsers.plan.read_status import is_emoji, read_value
 from progressfile.parsers.plan.vocabulary import (
     BLANKS,
     ID_COLUMNS,
+    LINE_LABELS,
+    ORDER_COLUMNS,
     PHASE_NOUNS,
     SIDE_COLUMNS,
     STATUS_LABELS,
@@ -62,16 +65,25 @@ def _char_width(char: str) -> int:
     return 1
 
 
+def column_names(header: str) -> list[str]:
+    return [header[start:end].strip(" *_`.:").casefold() for start, end in cells(header)]
+
+
 def table_columns(header: str) -> Columns | None:
     """The columns of a table with this header, or None if it cannot hold phases."""
-    names = [header[start:end].strip(" *_`.:").casefold() for start, end in cells(header)]
+    names = column_names(header)
     status_columns = [column for column, name in enumerate(names) if _is_status_column(name)]
     if not status_columns:
         return None
     status = status_columns[0]
-    others = [column for column, name in enumerate(names) if column != status and name not in SIDE_COLUMNS]
+    others = [
+        column for column, name in enumerate(names) if column != status and name not in (*SIDE_COLUMNS, *LINE_LABELS)
+    ]
     if not others:
         return None
+    # Beside `Order`, the column `Story` has the id, if a third has the title.
+    if names[others[0]] in ORDER_COLUMNS and len(others) > 2 and names[others[1]] in _NOUNS + ID_COLUMNS:
+        del others[0]
     id_column, *rest = others
     return Columns(status, id_column, _title_column(names, rest), names[id_column])
 
@@ -102,8 +114,9 @@ def table_rows(rows: list[str], block: Block, heading: Item | None) -> Iterator[
         return
     header_key = plain(header)
     noun = _column_noun(columns.id_name)
-    has_id_column = bool(noun) or columns.id_name in ID_COLUMNS
     body = _body_cells(rows, block, columns)
+    has_id_column = bool(noun) or columns.id_name in ID_COLUMNS + ORDER_COLUMNS or _counts_up(rows, body, columns.id)
+    labels = {column: name for column, name in enumerate(column_names(header)) if name in LINE_LABELS}
     column_width = _padded_width(rows, block.start, columns.status, body)
     for row, spans in body.items():
         text = rows[row]
@@ -119,7 +132,16 @@ def table_rows(rows: list[str], block: Block, heading: Item | None) -> Iterator[
         marker = read_value(text, marker)
         if values[columns.status] in BLANKS:
             marker = marker._replace(status=Status.PENDING)
-        yield Item("row", row, row + 1, name, [marker], heading, header_row=block.start, columns=header_key)
+        item = Item("row", row, row + 1, name, [marker], heading, header_row=block.start, columns=header_key)
+        for column, label in labels.items():
+            add_field_line(item, label, "".join(values[column : column + 1]).replace("\\|", "|"), row)
+        yield item
+
+
+def _counts_up(rows: list[str], body: dict[int, list[Span]], column: int) -> bool:
+    """A column of 1, 2, 3 holds ids, whatever its header says."""
+    values = [rows[row][slice(*spans[column])].strip(" *") for row, spans in islice(body.items(), 2)]
+    return values in (["0", "1"], ["1", "2"])
 
 
 def _column_noun(name: str) -> str:

@@ -19,11 +19,14 @@ _TAG_OPENER = re.compile(
 )
 # The optional start of `(Status: done)`.
 _TAG_LABEL = re.compile(r"(?:status *: *)?", re.I)
+# All that comes before the box in `1.2. [x] Roof` or `Task 3: [ ] Roof`.
+_NUMBER_BEFORE_BOX = re.compile(r"(?:[^\W\d]+ )?[A-Z]?[0-9][0-9.]*[:)]? +(?=\[[ xX~-]\] )")
 
 
 def find_tag(text: str, row: int, start: int, end: int) -> Marker | None:
     """The tag that opens or closes the heading text between two columns. It may be a box."""
-    leading = _leading_tag(text, row, start, end)
+    number = _NUMBER_BEFORE_BOX.match(text, start, end)
+    leading = _leading_tag(text, row, number.end() if number else start, end)
     if leading and leading.status:
         return leading
     search_from = max(start + 1, end - _LONGEST_TAG)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from progressfile.parsers.plan.boxes import BOX
+from progressfile.parsers.plan.boxes import match_box
 from progressfile.parsers.plan.headings import STATUS_LINE
 from progressfile.parsers.plan.model import CLOSED, Item, Marker, Plan, Problem, Weight
 from progressfile.parsers.plan.names import read_name
@@ -16,6 +16,7 @@ _INDENTED = "indented too far, so markdown reads it as code"
 
 
 def hidden_phases(plan: Plan) -> Iterator[Problem]:
+    yield from _foreign_bytes(plan)
     yield from _unclosed_blocks(plan)
     # With no phases to go by, the hidden ones could be of any kind.
     kinds = {phase.kind for phase in plan.phases}
@@ -29,7 +30,7 @@ def indented_boxes(plan: Plan) -> list[Item]:
     """Open boxes that are indented so far that they are code. They may be an example, so they stop nothing."""
     boxes = []
     for row, text in _rows(plan, "code"):
-        box = BOX.match(text)
+        box = match_box(text)
         if box and box["mark"] == " ":
             name = read_name(text[box.end() :].strip())
             boxes.append(Item("box", row, row + 1, name, markers=[], heading=None, left_out=_INDENTED))
@@ -49,6 +50,17 @@ def _rows(plan: Plan, kind: str) -> Iterator[tuple[int, str]]:
                 yield row, rows[row]
 
 
+def _foreign_bytes(plan: Plan) -> Iterator[Problem]:
+    """What joining two files leaves, or PowerShell's `>>`. An editor shows neither."""
+    for row, text in enumerate(plan.source.rows):
+        if "\0" in text:
+            yield Problem(row + 1, "this line has NUL bytes, as UTF-16 text does; type it again", Weight.ALWAYS)
+            return
+        if "\ufeff" in text and "\ufeff" in text.lstrip()[:8]:
+            yield Problem(row + 1, "this line starts with an invisible byte order mark; take it away", Weight.ALWAYS)
+            return
+
+
 def _unclosed_blocks(plan: Plan) -> Iterator[Problem]:
     rows = plan.source.rows
     for block in plan.source.blocks:
@@ -58,18 +70,20 @@ def _unclosed_blocks(plan: Plan) -> Iterator[Problem]:
         if "<!--" in rows[block.start]:
             what = "comment"
         for row in range(block.start + 1, block.end):
-            if _looks_like_plan(plan, rows[row]):
+            if _looks_like_plan(plan, rows[row], block.start):
                 message = f"this {what} is never closed, and hides the plan from line {row + 1} on; close it"
                 yield Problem(block.start + 1, message, Weight.DOUBT)
                 break
 
 
-def _looks_like_plan(plan: Plan, text: str) -> bool:
-    if BOX.match(text) or STATUS_LINE.search(text):
+def _looks_like_plan(plan: Plan, text: str, hidden_from: int) -> bool:
+    if match_box(text) or STATUS_LINE.search(text):
         return True
     if not plan.phases:
         return False
     kind = plan.phases[0].kind
+    if kind == "line":
+        return text[:1].isdigit() and plan.phases[-1].end >= hidden_from
     if kind == "heading":
         return text.startswith("##")
     return kind == "row" and text.startswith("|")

@@ -7,6 +7,7 @@ from progressfile.parsers.plan.spelling import Spelling
 from progressfile.parsers.plan.splices import Splice, after_row, insertion
 from progressfile.parsers.plan.tables import width
 from progressfile.parsers.plan.tags import BRACKETS
+from progressfile.parsers.plan.todos import key_column
 
 _CLOSERS = {**BRACKETS, "*": "*", "`": "`"}
 
@@ -103,6 +104,9 @@ def _padded_cell(source: Source, marker: Marker, splices: list[Splice]) -> Splic
 
 def new_marker(spelling: Spelling, heading: Item, status: Status) -> Splice:
     """A marker for a heading that has none, like those of the other headings."""
+    if heading.kind == "todo":
+        indent = " " * key_column(spelling.source.rows[heading.row])
+        return after_row(spelling.source, heading.end - 1, [f"{indent}status: {spelling.word('todo', status)}"])
     example = spelling.examples.get(("tag", status)) or spelling.any_example("tag")
     if example and not spelling.any_example("field"):
         return _new_tag(spelling, heading.row, status, example)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from progressfile.parsers.plan.boxes import title_end
 from progressfile.parsers.plan.model import CLOSED, Item, Marker, Phase, Status
+from progressfile.parsers.plan.problems import is_done_by_detail
 from progressfile.parsers.plan.spelling import Spelling
 from progressfile.parsers.plan.splices import Splice, insertion
+from progressfile.parsers.plan.wrapped import end_of_text
 from progressfile.parsers.plan.write_marker import has_words, new_marker, rewrite_marker
 
 # The values of a Status field that we append to a box, where the file has no mark for the state.
@@ -16,9 +17,11 @@ def set_status(spelling: Spelling, phase: Phase, status: Status, *, keep_tag: bo
     """Splices that give the phase this status. Without `keep_tag`, a pending heading may lose its tag."""
     if phase.kind == "box":
         yield from _set_box(spelling, phase, status)
+    elif phase.kind == "line":
+        yield from _set_line(spelling, phase, status)
     elif phase.markers:
         yield from _set_markers(spelling, phase, status, keep_tag=keep_tag)
-    elif not phase.steps and not phase.members and status is not Status.PENDING:
+    elif not phase.steps and not phase.members:
         yield new_marker(spelling, phase, status)
     for copy in phase.copies:
         yield from _set_copy(spelling, copy, _done_or_pending(status))
@@ -35,16 +38,22 @@ def _done_or_pending(status: Status) -> Status:
 def _step_changes(phase: Phase, status: Status) -> dict[Item, Status]:
     open_steps = [step for step in phase.steps if step.marked() not in CLOSED]
     if phase.markers:
+        if status is Status.PENDING and is_done_by_detail(phase):  # or the two would disagree
+            return dict.fromkeys(phase.steps, status)
         return dict.fromkeys(open_steps if status is Status.DONE else (), status)
+
     # Here the steps are the phase's only state.
     if status is Status.DONE:
         return dict.fromkeys(phase.steps, status)
     if status is Status.SKIPPED:
         return dict.fromkeys(open_steps, status)
-    if open_steps:
-        return {}
-    skipped_steps = [step for step in phase.steps if step.marked() is Status.SKIPPED]
-    return dict.fromkeys(skipped_steps or phase.steps, Status.PENDING)
+    to_open = [step for step in phase.steps if step.marked() is Status.FAILED]
+    if not open_steps:
+        to_open = [step for step in phase.steps if step.marked() is Status.SKIPPED] or list(phase.steps)
+    changes = dict.fromkeys(to_open, Status.PENDING)
+    if status is Status.FAILED:
+        changes |= dict.fromkeys((open_steps or to_open)[:1], status)
+    return changes
 
 
 def _set_copy(spelling: Spelling, copy: Item, status: Status) -> Iterator[Splice]:
@@ -66,6 +75,7 @@ def _set_markers(spelling: Spelling, phase: Phase, status: Status, *, keep_tag: 
         markers = [phase.markers[-1]]
     # `Phase 2` is still a phase without its tag, which a heading with no noun may not be.
     may_lose_tag = status is Status.PENDING and bool(phase.name.noun) and not keep_tag
+    may_lose_tag = may_lose_tag and all(heading.marked() is not Status.DONE for heading in phase.headings())
     for marker in markers:
         if may_lose_tag and _is_removable_tag(spelling, marker):
             yield Splice(marker.row, marker.span, "")
@@ -87,27 +97,38 @@ def _is_removable_tag(spelling: Spelling, marker: Marker) -> bool:
 
 
 def _set_box(spelling: Spelling, item: Item, status: Status) -> Iterator[Splice]:
-    if _has_own_status_field(spelling, item):
+    if "status" in item.fields and not _is_appended(spelling, item):
         box, inline = item.markers
         yield from rewrite_marker(spelling, box, _done_or_pending(status))
         yield from rewrite_marker(spelling, inline, status)
         return
     yield from rewrite_marker(spelling, item.markers[0], status)
     # A state that the file has no mark for goes into a field, for as long as it lasts.
-    appended = ""
-    if not spelling.box_mark(status):
-        appended = f" | Status: **{status}**"
+    yield from _set_appended(spelling, item, "" if spelling.box_mark(status) else status)
+
+
+def _set_line(spelling: Spelling, line: Item, status: Status) -> Iterator[Splice]:
+    own_markers = [marker for marker in line.markers if marker.kind != "inline" or not _is_appended(spelling, line)]
+    for marker in own_markers:
+        yield from rewrite_marker(spelling, marker, status)
+    if not own_markers:
+        is_as_unmarked = status is Status.PENDING and all(not heading.marked() for heading in line.headings())
+        yield from _set_appended(spelling, line, "" if is_as_unmarked else status)
+
+
+def _set_appended(spelling: Spelling, item: Item, status: str) -> Iterator[Splice]:
+    """Append a Status field, change the one that we have appended, or without a status take it away."""
+    text = f" | Status: **{status}**" if status else ""
     if field := item.fields.get("status"):
-        yield Splice(item.row, field.span, appended)
-    elif appended:
-        text = spelling.source.rows[item.row]
-        yield insertion(item.row, title_end(text, item.fields), appended)
+        yield Splice(field.row, (field.start[1], field.value[1]), text)
+    elif text and item.fields:
+        yield insertion(*next(iter(item.fields.values())).start, text)
+    elif text:
+        yield insertion(*end_of_text(spelling.source, item), text)
 
 
-def _has_own_status_field(spelling: Spelling, item: Item) -> bool:
-    """Whether the box has a Status field that we did not append."""
-    field = item.fields.get("status")
-    if not field:
-        return False
-    value = spelling.source.at(item.row, field.value)
-    return value not in _APPENDED_VALUES or spelling.has_status_field
+def _is_appended(spelling: Spelling, item: Item) -> bool:
+    """Whether its Status field is as we append it. One that a formatter has wrapped cannot be taken away."""
+    field = item.fields["status"]
+    ours = (*_APPENDED_VALUES, "**done**") if item.kind == "line" else _APPENDED_VALUES
+    return field.text in ours and field.start[0] == field.row and (item.kind == "line" or not spelling.has_status_field)

@@ -25,7 +25,7 @@ Session = Annotated[str | None, typer.Option(metavar="ID", help="This entry, and
 File = Annotated[str | None, typer.Option(metavar="PLAN", help="Work on this plan, without an entry.")]
 Worker = Annotated[str | None, typer.Option(metavar="NAME", help="Different workers get different phases.")]
 Section = Annotated[str | None, typer.Option(metavar="HEADING", help="Read only this part of the plan.")]
-By = Annotated[Literal["heading"] | None, typer.Option(help="Make each numbered heading one phase.")]
+By = Annotated[Literal["auto", "heading", "box"] | None, typer.Option(help="Make each heading one phase, or each box.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Start no phase after this time.")]
 Reserve = Annotated[
     float | None, typer.Option(metavar="PCT", min=0, max=99, help="Leave this share of the quota unspent.")

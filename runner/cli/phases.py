@@ -133,9 +133,12 @@ def note_(
 
 
 def add_(
-    title: Annotated[str, typer.Argument(metavar="TITLE")],
+    title: Annotated[str | None, typer.Argument(metavar="[TITLE]")] = None,
+    body: Annotated[str, typer.Option(metavar="TEXT", help="What its agent must know, a point per line.")] = "",
     after: Annotated[str | None, typer.Option(metavar="ID", help="Put it after this phase, not last.")] = None,
     needs: Annotated[str | None, typer.Option(metavar="IDS", help="Phases that must be done first: 1,2.")] = None,
+    goal: Annotated[str, typer.Option(metavar="TEXT", help="Add this to the plan's goal.")] = "",
+    rule: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Add a rule for every phase; repeat.")] = None,
     session: Session = None,
     file: File = None,
     worker: Worker = None,
@@ -143,16 +146,23 @@ def add_(
     by: By = None,
     as_json: Json = False,
 ) -> None:
-    """Add a phase. Placeholders are filled first, and nothing is renumbered.
+    """Add a phase, or the plan's goal and rules. Placeholders are filled first, and nothing is renumbered.
 
     Example: progress add 'Strict mode' --needs 1,2
     """
     asked = target(session, file, section, by, worker)
-    needed = (needs or "").replace(",", " ")
-    if inbox := own_inbox(asked.file):
-        _print_reply(send_report(asked, inbox, Report("add", title, after=after or "", needs=needed)), as_json)
+    if title is None and (body or after or needs or not (goal or rule)):
+        raise typer.BadParameter("give the phase's title", param_hint="TITLE")
+    if goal or rule:
+        phases.add_background(asked, goal, rule or ())
+    if title is None:
+        emit({"phase": None}, as_json, lambda: ["Added to the plan."])
         return
-    phase = phases.add_phase(asked, title, after or "", needed.split())
+    wanted = Report("add", title, after=after or "", needs=(needs or "").replace(",", " "), body=body)
+    if inbox := own_inbox(asked.file):
+        _print_reply(send_report(asked, inbox, wanted), as_json)
+        return
+    phase = phases.add_phase(asked, wanted)
     emit({"phase": phase}, as_json, lambda: [f"Added phase {phase.id}: {phase.title}"])
 
 

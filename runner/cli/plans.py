@@ -102,7 +102,10 @@ def _check_lines(answer: CheckAnswer) -> list[str]:
         place = f"{answer.file}:{problem.line}" if problem.line else answer.file
         label = "" if problem.blocking else "note: "
         lines.append(f"{place}: {label}{problem.message}")
-    if not answer.problems:
+    lines += [f"Note: {remark}." for remark in answer.remarks]
+    if answer.left_out and not answer.problems:
+        lines.append("What is left out will not be worked on. If it is work, make it a step, or give --section.")
+    elif not answer.problems:
         lines.append("No problems.")
     return lines
 

@@ -40,6 +40,7 @@ class Report(Struct, frozen=True, omit_defaults=True):
     title: str = ""  # of that phase, in case the agent renumbers the plan afterwards
     after: str = ""
     needs: str = ""
+    body: str = ""
     subject: str = ""  # for the commit
 
 

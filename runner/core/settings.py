@@ -50,12 +50,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     def over(self, entry: Mapping[str, Any]) -> "Settings":
         """These settings, with the entry's filling in those that were not given."""
         stored = {key: entry.get(key) for key in ENTRY_KEYS}
+        stored["by"] = stored["by"] or "box"  # an entry that 0.1 has made keeps its reading
         return replace(self, **(stored | self.entry_values()))
 
     @property
     def reading(self) -> str:
         """Names the way in which the plan is read. Each way finds its own phases."""
-        return f"{self.by or ''}:{self.section or ''}"
+        by = "" if self.by == "box" else self.by  # as in the records of 0.1
+        return f"{by or ''}:{self.section or ''}"
 
     @property
     def model(self) -> str:

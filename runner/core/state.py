@@ -7,8 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from progressfile.parsers.plan.edits import Change, join_notes
-from progressfile.parsers.plan.model import CLOSED, WORK_STATES, Phase, Plan, Status
-from progressfile.parsers.plan.problems import leaves
+from progressfile.parsers.plan.model import CLOSED, WORK_STATES, Phase, Plan, Status, leaves
 from progressfile.runner.core.checks import Approvals, is_command
 from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.quota import Account, Window

@@ -2,8 +2,7 @@
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.ids import find, lookup
-from progressfile.parsers.plan.model import CLOSED, Phase
-from progressfile.parsers.plan.problems import leaves
+from progressfile.parsers.plan.model import CLOSED, Phase, leaves
 from progressfile.runner.core.decide import own_phase
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief

@@ -24,6 +24,8 @@ class PhaseInfo(Struct, kw_only=True, omit_defaults=True):
     line: int
     status: Status
     notes: str
+    needs: tuple[str, ...] = ()
+    model: str = ""
     question: str = ""  # that it waits for the owner to answer
     answers: tuple[Exchange, ...] = ()
 
@@ -120,6 +122,8 @@ def describe_phase(state: State, phase: Phase) -> PhaseInfo:
         line=phase.line,
         status=known.status,
         notes=state.notes(phase),
+        needs=tuple(need.id for need in phase.needs),
+        model=phase.model,
         question=known.question,
         answers=known.exchanges,
     )

@@ -75,7 +75,7 @@ def _look(target: Target) -> Transaction:
 def _try_additions(transaction: Transaction, folder: Path, *more: Report) -> list[Phase]:
     """The phases that this agent has added, as they will be once its attempt has ended."""
     additions = [report for report in (*inbox.receive(folder), *more) if report.say == "add"]
-    return [transaction.add_phase(one.text, one.after, one.needs.split(), by_owner=False) for one in additions]
+    return [transaction.add_phase(one, by_owner=False) for one in additions]
 
 
 def _other_phase(target: Target, folder: Path, typed: str) -> Phase | None:

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.ids import find
-from progressfile.parsers.plan.model import Status
-from progressfile.parsers.plan.problems import leaves
+from progressfile.parsers.plan.model import Status, leaves
 from progressfile.runner.core.effects import Decision, Effect, RunChecks, Stop
 from progressfile.runner.core.entry import Entry
-from progressfile.runner.core.events import Ask, Checked, Done, Fail, Next, Note, Rearm, Retry, Skip, Woke
+from progressfile.runner.core.events import Ask, Author, Checked, Done, Fail, Next, Note, Rearm, Retry, Skip, Woke
 from progressfile.runner.core.record import ASK, Fate, Report
 from progressfile.runner.core.typed_ids import phase_meant
 from progressfile.runner.operations.advance import advance, peek, rearm, replaced_remark
@@ -164,12 +163,25 @@ def note_phase(target: Target, typed: str | None, text: str) -> NoteAnswer:
     return transact(target, note)
 
 
-def add_phase(target: Target, title: str, after: str, needs: Sequence[str]) -> PhaseInfo:
+def add_phase(target: Target, wanted: Report) -> PhaseInfo:
     def add(transaction: Transaction) -> PhaseInfo:
-        phase = transaction.add_phase(title, after, needs, by_owner=True)
+        phase = transaction.add_phase(wanted, by_owner=True)
         return describe_phase(transaction.state, phase)
 
     return transact(target, add)
+
+
+def add_background(target: Target, goal: str, rules: Sequence[str]) -> None:
+    from progressfile.parsers.plan.prose import with_goal_and_rules  # few calls need it
+
+    refuse_agent(target.file, "give the plan a goal or a rule; use `progress note`")
+
+    def add(transaction: Transaction) -> None:
+        transaction.read_document()
+        transaction.write_marks()
+        transaction.take_document(with_goal_and_rules(transaction.read_document(), goal, rules), Author.OWNER)
+
+    transact(target, add)
 
 
 class Changed(NamedTuple):

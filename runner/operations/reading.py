@@ -1,11 +1,14 @@
 """check and trust: how a plan is read, and approving its checks."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.edits import mend
 from progressfile.parsers.plan.model import WORK_STATES, Plan, Problem, Weight
 from progressfile.parsers.plan.parse import require_phases
+from progressfile.parsers.plan.remarks import reading_remarks
 from progressfile.runner.core.checks import Approval, approve, is_command
 from progressfile.runner.core.events import Author
 from progressfile.runner.core.state import State
@@ -38,6 +41,7 @@ class CheckAnswer(Struct, omit_defaults=True):
     verify: str | None
     problems: list[Finding]
     ok: bool
+    remarks: list[str] = []
     diff: str | None = None
 
 
@@ -82,8 +86,15 @@ def _describe(transaction: Transaction) -> CheckAnswer:
         checks={phase.id: phase.verify for phase in plan.phases if phase.verify},
         verify=state.approvals.in_force.every or None,
         problems=findings,
+        remarks=reading_remarks(plan) + _hard_links(transaction.path),
         ok=not any(finding.blocking for finding in findings),
     )
+
+
+def _hard_links(plan: Path) -> list[str]:
+    if plan.stat().st_nlink == 1:
+        return []
+    return ["the file has another hard link, which will keep the old text when we write it; use a symbolic link"]
 
 
 def _problems(state: State, plan: Plan) -> list[Problem]:

@@ -103,6 +103,7 @@ def bind(transaction: Transaction, task: str, plan: Path) -> Entry | None:
         "registered_at": iso(transaction.now),
         "next_wake_at": None,
         "status": "active",
+        "by": None if is_same_plan else "auto",
         **_kept_from(old or {}, is_same_plan=is_same_plan),
         **transaction.target.settings.entry_values(),
     }

@@ -50,6 +50,7 @@ def _stand_in(target: Target, file: Path, entry_id: str, entry: Entry | None) ->
         "progress_file": str(file),
         "status": "active",
         "scheduler": "none",
+        "by": "auto",
     }
     if not entry or not same_file(plan_of(entry), file):
         return Located(stand_in, "", target.worker or "default")

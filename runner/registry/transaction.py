@@ -1,6 +1,6 @@
 """Where state is saved: read the files under the lock, step the machine, and write what changed together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -18,7 +18,7 @@ from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.events import Added, AgentHeard, AttemptRead, Author, Event, PlanRead, RunDied
 from progressfile.runner.core.machine import step
 from progressfile.runner.core.machine.draft import journal_line
-from progressfile.runner.core.record import Stage
+from progressfile.runner.core.record import Report, Stage
 from progressfile.runner.core.state import Caller, State
 from progressfile.runner.core.wakeups import resume_prompt
 from progressfile.runner.registry import inbox, journal, plan_file
@@ -166,7 +166,7 @@ class Transaction:
             if report.say == "add":
                 # The agent's `progress add` has tried this, but the plan may have changed since.
                 with suppress(UserError):
-                    self.add_phase(report.text, report.after, report.needs.split(), by_owner=False)
+                    self.add_phase(report, by_owner=False)
         self.apply(AttemptRead(identity))
 
     # Changing
@@ -185,16 +185,16 @@ class Transaction:
     def log(self, event: str, identity: str = "", **facts: object) -> None:
         self.journal_lines.append(journal_line(self.state, self.now, event, identity, facts).line)
 
-    def add_phase(self, title: str, after: str, needs: Sequence[str], *, by_owner: bool) -> Phase:
+    def add_phase(self, wanted: Report, *, by_owner: bool) -> Phase:
         from progressfile.parsers.plan.additions import add_phase  # few calls need it
 
         self.read_document()
         self.write_marks()
         document = self.read_document()
         with plan_file.blame(self.path):
-            anchor = find(document, after) if after else None
-            needed = [find(document, typed) for typed in needs]
-        document, phase = add_phase(document, one_line(title), anchor, needed)
+            anchor = find(document, wanted.after) if wanted.after else None
+            needed = [find(document, typed) for typed in wanted.needs.split()]
+        document, phase = add_phase(document, one_line(wanted.text), anchor, needed, wanted.body)
         self.take_document(document, Author.OWNER if by_owner else Author.AGENT)
         self.apply(Added(self.state.identity(phase), by_owner))
         return phase

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Phase, Plan, Status
+from progressfile.parsers.plan.remarks import reading_remarks
 from progressfile.runner.agents.access import API_KEYS
 from progressfile.runner.agents.base import Adapter
 from progressfile.runner.agents.clients import withheld_variables
@@ -44,6 +45,7 @@ def outlook(state: State, place: Place, adapter: Adapter, verdict: Verdict | Non
         "Commits": _commits(settings, place),
         "Failures": _failures(place),
         "Survives": _survival(settings),
+        "Reading": "; ".join(reading_remarks(state.plan)),
         "Left out": _left_out(state.plan),
         "Remark": _remark(state.plan),
         "Settings": _entry_settings(settings, now),
@@ -167,6 +169,8 @@ def _remark(plan: Plan) -> str:
 def _entry_settings(settings: Settings, now: datetime) -> str:
     values = settings.entry_values()
     values.pop("scheduler", None)  # only a chat has one
+    if settings.by == "auto":
+        del values["by"]
     if deadline := instant(settings.until):
         values["until"] = when(deadline, now)
     return ", ".join(f"{key.replace('_', '-')} {value}" for key, value in values.items() if value)

@@ -1,0 +1,28 @@
+"""Drafting a plan from a chat, with all that a fresh agent needs."""
+
+import pytest
+
+from progressfile.parsers.plan.parse import parse_plan
+from support.desk import call
+
+
+def test_a_drafted_plan_gives_a_fresh_agent_the_goal_the_rules_and_the_body(desk):
+    desk.start("Dig")
+    desk.ok("add", "--goal", "A pond for frogs", "--rule", "No concrete")
+    desk.ok("add", "Fill", "--needs", 1, "--body", "Use rain water.\nStop at the brim.")
+    added = desk.json("done", 1, "--next")["phase"]
+    assert added["needs"] == ["1"]
+    assert "Use rain water." in added["body"] and "Stop at the brim." in added["body"]
+    assert "A pond for frogs" in desk.text() and "- No concrete" in desk.text()
+
+
+@pytest.mark.parametrize(
+    "text", ["- [ ] Phase 9: x", "[x] y", "## Phase 9: x", "```", "<!--", "Verify: `rm x`", "a | Verify: `rm x`", "==="]
+)
+def test_a_body_a_goal_and_a_rule_stay_text(desk, text):
+    desk.start("Dig")
+    desk.ok("add", "Fill", f"--body={text}", f"--goal={text}", f"--rule={text}")
+    desk.ok("add", "Plant")
+    phases = parse_plan(desk.text()).phases
+    assert [(phase.title, phase.verify) for phase in phases] == [("Dig", ""), ("Fill", ""), ("Plant", "")]
+    assert call("check").code == 0
