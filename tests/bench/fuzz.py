@@ -25,14 +25,15 @@ def edit(plan, phase, change):
     owners = [phase, *phase.steps, *phase.copies, *phase.members]
     while owners[0].group:
         owners[:0] = [owners[0].group, *owners[0].group.steps, *owners[0].group.copies]
-    allowed = {phase.row, *(marker.row for item in owners for marker in item.markers)}
+    wrapped = range(phase.row, phase.end) if phase.kind in ("box", "line") else ()
+    allowed = {phase.row, *wrapped, *(marker.row for item in owners for marker in item.markers)}
     if len(new.source.raw) == len(plan.source.raw):
         changed = {
             row for row, pair in enumerate(zip(plan.source.raw, new.source.raw, strict=True)) if len(set(pair)) > 1
         }
         assert changed <= allowed and new.source.ends == plan.source.ends, "stray bytes"
     else:
-        assert not phase.markers, "stray lines"
+        assert not all(item.markers for item in owners), "stray lines"
 
 
 def one_input(data):

@@ -24,6 +24,11 @@ SHAPES = {
     "status lines": ("", "### Phase {n}: {t}\n- [ ] a step\n- **Status:** pending\n\n"),
     "table": ("| Phase | Name | Status |\n|---|---|---|\n", "| {n} | {t} | Open |\n"),
     "tags": ("## Phase 0: Start ✅\n\n", "## Phase {n}: {t}\nSome prose.\n\n"),
+    "tasks with steps": ("", "### Task {n}: {t}\n- [ ] a step\n- [ ] another\n\n"),
+    "no states": ("", "## Step {n}: {t}\nSome prose.\n\n"),
+    "with needs": ("## Step 0: Start ✅\n\n", "## Step {n}: {t}\nDepends on: Step 0\n\n"),
+    "list of steps": ("## Steps\n", "{n}. {t}\n"),
+    "todos": ("---\ntodos:\n", "  - id: t{n}\n    content: do {t}\n    status: pending\n"),
 }
 
 
@@ -112,14 +117,16 @@ def one_phase(scratch):
 
 
 def shapes(scratch):
-    print("shape | 20 | 1,000 | 10,000 phases")
+    print("shape | 20 lines | 1,000 | 10,000 | 1,000 to 20")
     for name, (head, row) in SHAPES.items():
-        texts = {
-            size: head + "".join(row.format(n=n, t=t) for n, t in enumerate(titles(size), 1))
-            for size in (20, 1000, 10000)
-        }
-        ms = medians({size: ours(scratch, size, text)[1] for size, text in texts.items()}, 3)
-        print(f"| {name} |", *(f"{value:,.0f} ms |" for value in ms.values()))
+        tail = "---\n" if head.startswith("---") else ""
+        measures = {}
+        for lines in (20, 1000, 10000):
+            size = max(lines // row.count("\n"), 6)
+            rows = "".join(row.format(n=n, t=title) for n, title in enumerate(titles(size), 1))
+            measures[lines] = ours(scratch, size, head + rows + tail)[1]
+        ms = medians(measures, 5)
+        print(f"| {name} |", *(f"{value:,.0f} ms |" for value in ms.values()), f"{ms[1000] / ms[20]:.2f} |")
 
 
 def _long_journal(place):
