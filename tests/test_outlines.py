@@ -164,6 +164,13 @@ def test_prose_is_never_a_check(desk, text):
     assert (titles_and_states(desk), checks(desk)) == (OPEN, [])
 
 
+def test_a_dependency_means_the_nearest_step_with_that_number(desk):
+    tasks = "### Task 1: a{0}\n### Task 2: b{0}\n### Task 3: c{0}\nDepends on: Tasks 1-2\n"
+    desk.write("".join(f"## Phase {n}: Part\n{tasks.format(n)}" for n in (1, 2)))
+    last = parse_plan(desk.text()).phases[-1]
+    assert [need.title for need in last.needs] == ["a2", "b2"]
+
+
 def test_a_dependency_that_is_no_phase_is_named(desk):
     desk.write(STEPS + "Depends on: the permit\n")
     assert 'this needs "the permit"' in desk.ok("check", "--file", desk.plan)

@@ -1,9 +1,11 @@
 """Which phases each phase needs. A dependency that we cannot resolve is named."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
+from itertools import product
 
 from progressfile.parsers.plan.ids import lookup
 from progressfile.parsers.plan.model import Item, Phase, Plan, Problem, Weight, leaves
@@ -65,7 +67,7 @@ def _from_text(plan: Plan, declared: list[tuple[Item, int, str]]) -> Iterator[Pr
         needed = []
         unresolved = []
         for reference in filter(None, _BETWEEN.split(_REMARK.sub("", value).strip())):
-            if found := steps.meant_by(reference.strip()):
+            if found := steps.meant_by(reference.strip(), item):
                 needed += found
             elif plain(reference.split()[0] if reference.split() else "") not in map(plain, NOTHING):
                 unresolved.append(reference.strip())
@@ -93,12 +95,16 @@ class _Steps:
             for heading in phase.headings():
                 self._inside[heading][phase] = None
         named = [*plan.by_id.values(), *(heading for heading in self._inside if heading not in self._owners)]
-        self._by_number: dict[str, list[Item]] = defaultdict(list)
+        # Each number is filed for the whole plan and for each heading around it, since tasks may be numbered afresh.
+        self._by_number: dict[tuple[Item | None, str, str | None], list[Item]] = defaultdict(list)
         self._by_title: dict[str, list[Item]] = defaultdict(list)
-        for item in named:
+        self._alike: dict[tuple[str, str], list[Item]] = defaultdict(list)
+        for item in sorted(named, key=lambda item: item.row):
             if item.name.number and item is not plan.title:
-                self._by_number[number_key(item.name.number)].append(item)
+                for scope, noun in product((*item.headings(), None), (item.name.noun, None)):
+                    self._by_number[scope, number_key(item.name.number), noun].append(item)
                 self._by_title[plain(item.name.short)].append(item)
+                self._alike[item.kind, item.name.noun].append(item)
 
     def phases_of(self, item: Item) -> dict[Phase, None]:
         if item not in self._owners and item in self._inside:
@@ -108,36 +114,40 @@ class _Steps:
                 return dict.fromkeys(leaves(self._owners[around]))
         return {}
 
-    def meant_by(self, reference: str) -> list[Phase]:
-        items = self._numbered(reference[:200]) or self._by_title.get(plain(reference), [])[:1]
+    def meant_by(self, reference: str, author: Item) -> list[Phase]:
+        items = self._numbered(reference[:200], author) or self._by_title.get(plain(reference), [])[:1]
         return [phase for item in items for phase in self.phases_of(item)]
 
-    def _numbered(self, reference: str) -> list[Item]:
+    def _numbered(self, reference: str, author: Item) -> list[Item]:
         match = re.fullmatch(_REFERENCE, reference, re.I)
         if not match:
             return []
         noun = (match["noun"] or "").lower()
         if match["rest"] and not noun and match["first"].isdigit():
             return []  # `3 new packages`
-        first = self._one(noun, match["first"])
+        first = self._one(noun, match["first"], author)
         if not match["last"]:
             return first
-        if whole := self._one(noun, f"{match['first']}-{match['last']}"):  # an id such as `01-02`
+        if whole := self._one(noun, f"{match['first']}-{match['last']}", author):  # an id such as `01-02`
             return whole
-        last = self._one(noun, match["last"])
+        last = self._one(noun, match["last"], author)
         if not first or not last:
             return []
-        between = (item for items in self._by_number.values() for item in items)
-        alike = [item for item in between if (item.kind, item.name.noun) == (first[0].kind, first[0].name.noun)]
-        return [item for item in alike if first[0].row <= item.row <= last[0].row][:_MOST_IN_A_RANGE]
+        alike = self._alike[first[0].kind, first[0].name.noun]
+        start = bisect_left(alike, first[0].row, key=lambda item: item.row)
+        end = bisect_right(alike, last[0].row, key=lambda item: item.row)
+        return alike[start : min(end, start + _MOST_IN_A_RANGE)]
 
-    def _one(self, noun: str, number: str) -> list[Item]:
-        found = self._by_number.get(number_key(number), [])
-        if noun:
-            found = [item for item in found if item.name.noun == noun] or [i for i in found if not i.name.noun]
-        elif len(found) > 1:  # a bare number means a phase before it means a heading around some
-            found = [item for item in found if item in self._owners]
-        return found if len(found) == 1 else []
+    def _one(self, noun: str, number: str, author: Item) -> list[Item]:
+        """The step with this number that is nearest to the item which names it."""
+        for wanted in (noun, "") if noun else (None,):
+            for scope in (*author.headings(), None):
+                found = self._by_number.get((scope, number_key(number), wanted), [])
+                if len(found) == 2:  # a number means a phase before it means a heading around some
+                    found = [item for item in found if item in self._owners] or found
+                if found:
+                    return found if len(found) == 1 else []
+        return []
 
 
 def _circular(phases: list[Phase]) -> Iterator[Problem]:

@@ -9,7 +9,7 @@ import atheris
 with atheris.instrument_imports(include=["progressfile"]):
     from progressfile.parsers.errors import UserError
     from progressfile.parsers.limit_messages import parse_limit
-    from progressfile.parsers.plan import excerpt
+    from progressfile.parsers.plan import background, excerpt
     from progressfile.parsers.plan.additions import add_phase
     from progressfile.parsers.plan.edits import Change, holds_notes, mend, rewrite
     from progressfile.parsers.plan.model import Status
@@ -25,7 +25,7 @@ def edit(plan, phase, change):
     owners = [phase, *phase.steps, *phase.copies, *phase.members]
     while owners[0].group:
         owners[:0] = [owners[0].group, *owners[0].group.steps, *owners[0].group.copies]
-    wrapped = range(phase.row, phase.end) if phase.kind in ("box", "line") else ()
+    wrapped = [row for item in owners if item.kind in ("box", "line") for row in range(item.row, item.end)]
     allowed = {phase.row, *wrapped, *(marker.row for item in owners for marker in item.markers)}
     if len(new.source.raw) == len(plan.source.raw):
         changed = {
@@ -46,7 +46,7 @@ def one_input(data):
         assert plan.source.text == text
         mend(plan)
         for phase in plan.phases[len(data) % 2 :][:1] if not plan.by else ():
-            excerpt.body(plan, phase), excerpt.prose(plan, phase), excerpt.goal(plan)
+            excerpt.body(plan, phase), background.passages(plan, phase)
             edit(plan, phase, Change(list(Status)[len(data) % 4], "a `note" * holds_notes(phase)))
         add_phase(plan, "One | more", None, [])
 
