@@ -26,3 +26,14 @@ def test_a_body_a_goal_and_a_rule_stay_text(desk, text):
     phases = parse_plan(desk.text()).phases
     assert [(phase.title, phase.verify) for phase in phases] == [("Dig", ""), ("Fill", ""), ("Plant", "")]
     assert call("check").code == 0
+
+
+def test_a_title_that_reads_as_a_state_is_refused(desk):
+    desk.write("## Steps\n1. Dig\n2. Fill\n")
+    assert "reword it" in desk.error("add", "Retry jobs (failed)", "--file", desk.plan)
+
+
+def test_a_body_keeps_its_numbers(desk):
+    desk.start("Dig")
+    desk.ok("add", "Fill", "--body", "2024. was a dry year")
+    assert "2024" in desk.text()

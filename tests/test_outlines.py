@@ -13,6 +13,7 @@ STEPS = "## Step 1: Dig\nText.\n## Step 2: Fill\nText.\n"
 OPEN = [("Dig", "pending"), ("Fill", "pending")]
 HALF = [("Dig", "done"), ("Fill", "pending")]
 DONE = [("Dig", "done"), ("Fill", "done")]
+THREE = [("Dig", "pending"), ("Line", "pending"), ("Fill", "pending")]
 READINGS = {
     "steps without states": (STEPS, OPEN),
     "a word that we don't know": ("## Session 1: Dig\n## Session 2: Fill\n", OPEN),
@@ -32,7 +33,22 @@ READINGS = {
     "words for marks": ("- [DONE] Dig\n- [TODO] Fill\n", HALF),
     "a box after the number": ("## Phase 1: Pond\n### 1.1. [x] Dig\n### 1.2. [ ] Fill\n", HALF),
     "a ticket column": ("| Ticket | Title | Status |\n|-|-|-|\n| P-1 | Dig | done |\n| P-2 | Fill | todo |\n", HALF),
+    "ids in any column": ("| Feature | Status |\n|-|-|\n| F1 Dig | done |\n| F2 Fill | todo |\n", HALF),
     "dated milestones": ("- [x] (2026-01-02) Milestone 1: Dig\n- [ ] Milestone 2: Fill\n", HALF),
+    "bold steps in one paragraph": ("## Steps\n**Step 1: Dig**\nDeep.\n**Step 2: Fill**\n", OPEN),
+    "a list that goes on": (
+        "## Steps\n1. Dig\n2. Line\n## Later on\n3. Fill\n",
+        THREE,
+    ),
+    "one hash too many": (
+        "## Step 0: Dig\n## Step 1: Line\n### Step 2: Fill\n",
+        THREE,
+    ),
+    "a final step": (STEPS + "## Final step: Fish\n", [*OPEN, ("Final step: Fish", "pending")]),
+    "a field called status": ("## Step 1: Dig\nReturn:\n- status: completed\n## Step 2: Fill\n", OPEN),
+    "ticked prerequisites": ("## Prerequisites\n- [x] a spade\n## Steps\n1. Dig\n2. Fill\n", OPEN),
+    "numbered risks": ("## Implementation\n### 1. Dig\n### 2. Fill\n## Risks\n### 1. Rain\n", OPEN),
+    "numbered small steps": ("## Task 1: Dig\n- [ ] a\n## Task 2: Fill\n- [ ] 1. b\n- [ ] 2. c\n", OPEN),
     "a plan that says it is done": ("# Pond\n**Status:** complete\n" + STEPS, DONE),
 }
 
@@ -56,7 +72,7 @@ def test_the_phases_are_the_steps_of_the_outline(desk, kind):
     assert titles_and_states(desk) == expected
     for phase in show(desk):
         desk.ok("done", phase["id"], "--file", desk.plan)
-    assert titles_and_states(desk) == DONE
+    assert titles_and_states(desk) == [(title, "done") for title, _ in expected]
 
 
 @pytest.mark.parametrize(
@@ -157,11 +173,53 @@ def test_needs_verify_and_model_in_every_shape(desk, shape):
         "Verify: `make a`\n\nVerify: `make b`",
         "```\nVerify: `make`\n```",
         "Then Verify: `make`",
+        "It is deep, and we must\nverify: `make`",
+        "**Verify:** `make`\nshould fail at first",
     ],
 )
 def test_prose_is_never_a_check(desk, text):
     desk.write(STEPS.replace("Text.", text, 1))
     assert (titles_and_states(desk), checks(desk)) == (OPEN, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "**Depends on:** Step 1,\nStep 2",
+        "**Depends on:**\nSteps 1 and 2",
+        "**Model:** opus · **Depends on:** 1, 2",
+        "Depends on Step 1 and Step 2.",
+        "Needs: [Step 1](#step-1-dig), [Step 2](#step-2-fill)",
+        "### Dependencies\n\n- Step 1\n- Step 2",
+        "## Order\n| Step | Depends on |\n|-|-|\n| 1 | — |\n| 3. Fish | 1, 2 |",
+    ],
+)
+def test_dependencies_as_people_write_them(desk, text):
+    desk.write(f"{STEPS}## Step 3: Fish\n{text}\n")
+    assert show(desk)[2]["needs"] == ["1", "2"]
+
+
+@pytest.mark.parametrize("value", [" [dig-a-hole]", "\n      - dig-a-hole"])
+def test_a_todo_waits_for_its_dependencies(desk, value):
+    fill = f"  - id: fill\n    content: Fill\n    dependencies:{value}\n"
+    desk.write(f"---\ntodos:\n{fill}  - id: dig-a-hole\n    content: Dig\n---\n")
+    assert desk.json("next", "--file", desk.plan)["phase"]["title"] == "Dig"
+
+
+def test_a_todo_in_braces_is_an_error(desk):
+    desk.write("---\ntodos:\n  - id: a\n    content: Dig\n  - {id: b, content: Fill}\n---\n")
+    assert ":5: write this todo without braces" in desk.error("next", "--file", desk.plan)
+
+
+def test_a_state_that_finishes_a_sentence_is_no_marker(desk):
+    desk.write("## Steps\n1. Set the job to **done**\n2. Rest\n")
+    assert desk.statuses() == ["pending", "pending"]
+
+
+def test_a_second_list_of_steps_is_named(desk):
+    desk.write("## Steps\n1. Dig\n2. Fill\n## Tasks\n1. Plant\n2. Rest\n")
+    assert titles_and_states(desk) == OPEN
+    assert "in a second list of steps" in desk.ok("check", "--file", desk.plan)
 
 
 def test_a_dependency_means_the_nearest_step_with_that_number(desk):

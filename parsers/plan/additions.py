@@ -99,7 +99,7 @@ def _confirm_added(old: Plan, new: Plan, row: int, placeholder: Phase | None) ->
     added = next((phase for phase in new.phases if phase.row == row), None)
     others_before = _titles_and_states(old, without=placeholder)
     others_after = _titles_and_states(new, without=added)
-    if not added or added.closed or others_before != others_after:
+    if not added or added.status is not Status.PENDING or others_before != others_after:
         raise UserError("that title would not be read as one new phase of this plan; reword it, or add it by hand")
     return added
 

@@ -3,16 +3,23 @@
 import re
 from bisect import bisect_right
 
-from progressfile.parsers.plan.blocks import Source
+from progressfile.parsers.plan.blocks import Block, Source
 from progressfile.parsers.plan.code_spans import split_code
 from progressfile.parsers.plan.model import Field, Item
+from progressfile.parsers.plan.names import NOUNS
 from progressfile.parsers.plan.vocabulary import LINE_LABELS
+from progressfile.parsers.plan.wrapped import STARTS_ANEW
 
 _LABELS = "|".join(sorted(LINE_LABELS, key=len, reverse=True))
-# `Needs:`, `- **Depends on**:` or `_Verify:_`, at the start of a row or after a pipe.
-_LINE = re.compile(rf"(?:^\s*(?:[-*+] +)?|(?<!\\)\| *)[*_]*(?P<label>{_LABELS})[*_]* ?[:：](?:[*_]+(?= |$))? *", re.I)
+# `Needs:`, `- **Depends on**:` or `_Verify:_`, at the start of a row or after a pipe or a dot.
+_LINE = re.compile(
+    rf"(?:^\s*(?:[-*+] +)?|(?<!\\)[|·] *)[*_]*(?P<label>{_LABELS})[*_]*"
+    rf"(?: ?[:：](?:[*_]+(?= |$))? *|(?<= on) (?=(?:{NOUNS})s? ))",  # `Depends on Task 3` has no colon
+    re.I,
+)
+_IS_CUT = re.compile(rf"(?:^|[,&]|\b(?:and|und|(?:{NOUNS})s?))$", re.I)
 _MODEL = re.compile(r"[a-z][\w.:/\[\]-]{0,79}", re.I | re.A)
-_NEXT_FIELD = re.compile(r" \| +[*_]*\w[\w ]{0,20}[*_]*:")
+_NEXT_FIELD = re.compile(r" [|·] +[*_]*\w[\w ]{0,20}[*_]*:")
 _BULLET = re.compile(r"\s*[-*+] +")
 
 
@@ -23,8 +30,13 @@ def give_field_lines(source: Source, items: list[Item]) -> None:
             continue
         for row in range(block.start, block.end):
             text = source.rows[row]
-            if (":" in text or "：" in text) and _LINE.search(text) and (item := _item_around(items, row)):
-                _read_row(source.rows, row, item)
+            may_have_field = ":" in text or "：" in text or "epends on" in text
+            if may_have_field and _LINE.search(text) and (item := _item_around(items, row)):
+                _read_row(source.rows, block, row, item)
+    for item in items:
+        if item.kind == "heading" and item.heading and LINE_LABELS.get(item.title.casefold()) == "needs":
+            above_list = item.row + (not "".join(source.rows[item.row + 1 : item.row + 2]).strip())
+            add_field_line(item.heading, "needs", _list_below(source.rows, above_list), item.row)
 
 
 def _item_around(items: list[Item], row: int) -> Item | None:
@@ -35,16 +47,28 @@ def _item_around(items: list[Item], row: int) -> Item | None:
     return item
 
 
-def _read_row(rows: list[str], row: int, item: Item) -> None:
+def _read_row(rows: list[str], block: Block, row: int, item: Item) -> None:
     if row == item.row or any(field.start[0] <= row <= field.end[0] for field in item.fields.values()):
         return
     text = rows[row].rstrip()
+    if row > block.start and text.lstrip()[:1].islower() and ":" not in rows[row - 1]:
+        return  # a sentence has only been wrapped here
     for label in _LINE.finditer(text):
         following = _NEXT_FIELD.search(text, label.end())
-        value = text[label.end() : following.start() if following else None]
-        if not value and label.end() == len(text):
-            value = _list_below(rows, row)
-        add_field_line(item, label["label"], value, row)
+        if following:
+            value = text[label.end() : following.start()]
+        else:
+            value = _with_wrapped_rows(text[label.end() :], rows[row + 1 : min(block.end, row + 5)])
+        add_field_line(item, label["label"], value or _list_below(rows, row), row)
+
+
+def _with_wrapped_rows(value: str, later_rows: list[str]) -> str:
+    for text in map(str.strip, later_rows):
+        goes_on = text[:1].islower() or text.startswith("`") or _IS_CUT.search(value[-30:])
+        if not goes_on or STARTS_ANEW.match(text):
+            break
+        value = f"{value} {text}".strip()
+    return value
 
 
 def _list_below(rows: list[str], row: int) -> str:

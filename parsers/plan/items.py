@@ -6,7 +6,7 @@ from progressfile.parsers.plan.blocks import NO_ITEM, Block, Source
 from progressfile.parsers.plan.boxes import BoxRow, match_box, read_box, read_wrapped_box
 from progressfile.parsers.plan.field_lines import give_field_lines
 from progressfile.parsers.plan.headings import STATUS_LINE, add_status, add_status_line, read_heading
-from progressfile.parsers.plan.model import Item
+from progressfile.parsers.plan.model import Item, Name
 from progressfile.parsers.plan.tables import table_rows
 from progressfile.parsers.plan.vocabulary import CRITERIA, STATUS_LABELS
 
@@ -55,6 +55,13 @@ def _is_criteria_label(text: str) -> bool:
     return label.endswith((":", "：", "**")) and is_criteria(label)
 
 
+def _comes_next(first: Name, second: Name) -> bool:
+    """As `Step 3` does after `Step 2`."""
+    if not first.noun or first.noun != second.noun or not first.number.isdecimal():
+        return False
+    return second.number == str(int(first.number) + 1)
+
+
 def _is_indented(text: str) -> bool:
     return text.startswith((" ", "\t"))
 
@@ -74,16 +81,19 @@ class _Finder:
     def add_heading(self, block: Block) -> None:
         row = block.start
         text = self.source.rows[row]
+        name, tag = read_heading(text, row)
         outer = self.heading
-        while outer and outer.level >= block.level:
+        level = block.level
+        if outer and 1 < outer.level < level and _comes_next(outer.name, name):
+            level = outer.level  # it has one hash too many
+        while outer and outer.level >= level:
             outer.end = row
             outer = outer.heading
         if outer and outer.name.number:
             # A status line may be written as a heading: `### Status: done`.
             add_status_line(outer, text.replace("#", " "), row)
-        name, tag = read_heading(text, row)
         end = len(self.source.rows)  # until a later heading ends it
-        heading = Item("heading", row, end, name, [], outer, block.level)
+        heading = Item("heading", row, end, name, [], outer, level)
         if tag:
             heading.markers.append(tag)
         self.items.append(heading)

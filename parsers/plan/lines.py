@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from progressfile.parsers.plan.blocks import NO_ITEM, Block, Source
 from progressfile.parsers.plan.boxes import inline_marker, is_struck_out, match_box, title_end
 from progressfile.parsers.plan.headings import name_and_tag
 from progressfile.parsers.plan.model import Item
+from progressfile.parsers.plan.names import read_name
 from progressfile.parsers.plan.outline import Outline
 from progressfile.parsers.plan.places import Place
 from progressfile.parsers.plan.series import grouped
@@ -26,16 +28,32 @@ def step_lines(outline: Outline) -> list[Item]:
             return []
         for section in sections:
             if found := lines_in(outline, section, with_bullets=section is outline.section):
-                return found
+                return _with_later_lists(outline, found, sections if place is Place.STEPS else [])
     is_one_list = all(heading is outline.title for heading in outline.headings)
     return lines_in(outline, outline.title, with_bullets=False) if is_one_list else []
+
+
+def _with_later_lists(outline: Outline, found: list[Item], step_sections: list[Item]) -> list[Item]:
+    """A list that goes on counting has more steps. Any other list of steps is named as left out."""
+    others = []
+    of_steps = set(step_sections)
+    for heading in (heading for heading in outline.headings if heading.row > found[-1].row):
+        lines = _series_in(outline, heading, with_bullets=False, least=1)
+        last = found[-1].name.number
+        if lines and last.isdigit() and lines[0].name.number == str(int(last) + 1) and last != "0":
+            found += lines
+        elif heading in of_steps:
+            others += [line for line in lines if line.kind == "line"]
+    for line in others:
+        line.left_out = "in a second list of steps"
+    return sorted([*found, *others], key=lambda line: line.row)
 
 
 def lines_in(outline: Outline, section: Item | None, *, with_bullets: bool) -> list[Item]:
     """The steps right below this heading or, if each has some, below its subheadings."""
     if found := _series_in(outline, section, with_bullets):
         return found
-    parts = [heading for heading in outline.headings if heading.heading is section and section]
+    parts = outline.subheadings.get(section, []) if section else []
     each = [_series_in(outline, part, with_bullets, least=1) for part in parts]
     return [line for lines in each for line in lines] if len(each) > 1 and all(each) else []
 
@@ -67,7 +85,7 @@ def _rank(line: Item, text: str) -> int:
 
 
 def _lines(source: Source, blocks: list[Block], heading: Item | None, boxes: dict[int, Item]) -> Iterator[Item]:
-    for block in blocks:
+    for block in (part for whole in blocks for part in _split_at_steps(source, whole)):
         row = block.start
         is_top_item = row == block.item and source.list_items[row][1] == NO_ITEM
         if not is_top_item and block.item != NO_ITEM:
@@ -78,6 +96,14 @@ def _lines(source: Source, blocks: list[Block], heading: Item | None, boxes: dic
             line = _read_line(source, block, heading)
             if is_top_item or line.name.announced or (line.name.number and source.rows[row].startswith("**")):
                 yield line
+
+
+def _split_at_steps(source: Source, block: Block) -> list[Block]:
+    """Without empty rows between them, `**Step 1**` and `**Step 2**` are one paragraph to markdown."""
+    if block.item != NO_ITEM:
+        return [block]
+    later = (row for row in range(block.start + 1, block.end) if read_name(source.rows[row][:100]).announced)
+    return [block._replace(start=start, end=end) for start, end in pairwise([block.start, *later, block.end])]
 
 
 def _read_line(source: Source, block: Block, heading: Item | None) -> Item:

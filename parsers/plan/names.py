@@ -18,7 +18,7 @@ _NOUN_FIRST = re.compile(
     r"(?P<number>"
     r"[0-9]{1,9}(?:[.-][0-9]{1,9})*[a-zA-Z]?"  # `3`, `3.1`, `3-1`, `3b`
     r"|(?<= )(?:[IVX]+|[A-Z])(?:\.?[0-9]+)*"  # `IV`, `B`, `B.2`
-    rf"|[{_CJK_NUMERALS}]+"
+    rf"|[{_CJK_NUMERALS}]+(?![覧览覽])"  # but `一覧` means a list
     r")"
     r"(?![0-9A-Za-z])"
 )

@@ -47,6 +47,13 @@ class Outline:
         return self._sections.get(item.heading)
 
     @cached_property
+    def subheadings(self) -> dict[Item | None, list[Item]]:
+        found = defaultdict(list)
+        for heading in self.headings:
+            found[heading.heading].append(heading)
+        return dict(found)
+
+    @cached_property
     def with_work_boxes(self) -> set[Item]:
         """The headings that have such a box anywhere below them."""
         return headings_around(self.boxes)

@@ -10,7 +10,7 @@ from progressfile.parsers.plan.parse import parse_plan
 from progressfile.parsers.plan.splices import Splice, after_row, apply, insertion
 from progressfile.parsers.plan.vocabulary import LINE_LABELS, STATUS_LABELS
 
-_BULLET = re.compile(r"(?:[-*+•]|[0-9]{1,9}[.)]) +")
+_BULLET = re.compile(r"[-*+•] +")
 _LABEL = re.compile(rf"(?<!\w)(?:{'|'.join((*LINE_LABELS, *STATUS_LABELS))})[*_ ]*(?=[:：])", re.I)
 _STARTS_A_BLOCK = re.compile(r"[#>=~|+_-]|\*[ *]*$|\* |(?<=^)[0-9]+(?=[.)] )")
 

@@ -7,7 +7,7 @@ from progressfile.parsers.plan.model import Item
 from progressfile.parsers.plan.names import number_key
 from progressfile.parsers.plan.outline import Outline, why_not_work
 from progressfile.parsers.plan.places import Place, is_background
-from progressfile.parsers.plan.vocabulary import PHASE_NOUNS, STEP_NOUNS, TASK_NOUNS, TIME_NOUNS
+from progressfile.parsers.plan.vocabulary import LAST_WORDS, PHASE_NOUNS, STEP_NOUNS, TASK_NOUNS, TIME_NOUNS
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
@@ -30,7 +30,7 @@ def step_headings(outline: Outline) -> list[Item]:
     steps = numbered if only_explains else named
     if not steps:
         return [heading for heading in outline.headings if any(marker.kind == "box" for marker in heading.markers)]
-    return sorted({*steps, *_parts_of(outline, steps), *_marked_siblings(outline, steps)}, key=lambda step: step.row)
+    return sorted({*steps, *_parts_of(outline, steps), *_siblings(outline, steps)}, key=lambda step: step.row)
 
 
 def _all_inside(headings: list[Item], outer: set[Item]) -> bool:
@@ -93,7 +93,12 @@ def _numbered_steps(outline: Outline) -> list[Item]:
     """Bare numbers may be an essay's. They are steps if they have states, or stand under such as "Steps"."""
     bare = [series for series in all_series(outline) if not series[0].name.noun]
     if marked := [heading for series in bare if _is_marked(series) for heading in series]:
-        return [heading for heading in marked if heading.marked() or not is_background(heading.title)]
+        places = {outline.place(heading) for heading in marked if heading.marked()} | {Place.STEPS}
+        # A first marker must not make steps of the numbered headings in other sections.
+        if not places <= {Place.STEPS, Place.CHANGES}:
+            places = set(Place) - {Place.BESIDE}
+        work = {heading for heading in marked if outline.place(heading) in places or outline.has_state(heading)}
+        return [one for one in marked if one.marked() or (one in work and not is_background(one.title))]
     if outline.is_log:
         return []
     for place in (Place.STEPS, Place.CHANGES):
@@ -139,8 +144,13 @@ def _starts_again(series: list[Item]) -> bool:
     return max(Counter(heading.name.number for heading in series).values(), default=0) > 1
 
 
-def _marked_siblings(outline: Outline, steps: list[Item]) -> Iterator[Item]:
-    """The headings beside these that have no number, but a state in the same kind of marker."""
+def _siblings(outline: Outline, steps: list[Item]) -> Iterator[Item]:
+    """The headings beside these that have no number: `Final step`, or one with the same kind of marker."""
+    lasts = {(step.heading, step.level, f"{word} {step.name.noun}") for step in steps for word in LAST_WORDS}
+    for heading in outline.headings:
+        first_words = " ".join(heading.title.lower().replace(":", " ").split()[:2])
+        if (heading.heading, heading.level, first_words) in lasts:
+            yield heading
     places = {(step.heading, step.level, marker.kind) for step in steps for marker in step.markers}
     for heading in outline.headings:
         if heading is outline.title or heading.name.number or not heading.markers or why_not_work(heading):

@@ -1,5 +1,6 @@
 """From the outline's steps to the phases. A step is one phase, unless the boxes in it are phases of their own."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 
@@ -12,6 +13,7 @@ from progressfile.parsers.plan.series import has_status_line
 from progressfile.parsers.plan.vocabulary import STEP_NOUNS
 
 BESIDE = "beside the steps"
+_LIKE_A_FIELD = re.compile(r"\s*(?:[-*+] +)?[a-z]+:")
 Boxes = dict[Item | None, list[Item]]  # by the innermost step around them
 
 
@@ -56,7 +58,8 @@ def _track_the_work(outline: Outline, steps: list[Item], boxes: list[Item]) -> b
     if any(_is_work(outline, box, steps[0]) for box in boxes):
         return True
     # Tests that have been ticked show that the steps are done, although nobody has marked them.
-    return not any(step.marked() for step in steps) and any(box.marked() is Status.DONE for box in boxes)
+    has_ticked_tests = any(box.marked() is Status.DONE and box.row > steps[0].row for box in boxes)
+    return has_ticked_tests and not any(step.marked() for step in steps)
 
 
 def _is_work(outline: Outline, box: Item, first_step: Item) -> bool:
@@ -77,7 +80,7 @@ def _leave_out(outline: Outline, steps: list[Item], outside: list[Item], *, all_
 def _divided(boxes: Boxes) -> set[Item]:
     """The steps that are no phases because their boxes are, with the steps around them."""
     with_ids = {step: own for step, own in boxes.items() if step and mostly_numbered(own)}
-    if _start_afresh(list(with_ids.values())) or sum(map(has_status_line, with_ids)) >= len(with_ids) / 2:
+    if _start_afresh(with_ids) or sum(map(has_status_line, with_ids)) >= len(with_ids) / 2:
         with_ids = {}
     divided = set()
     for step, own in boxes.items():
@@ -98,18 +101,20 @@ def _takes_boxes(step: Item) -> bool:
     return bool(step.name.noun or step.group or step.marked())
 
 
-def _start_afresh(lists: list[list[Item]]) -> bool:
+def _start_afresh(lists: dict[Item, list[Item]]) -> bool:
     """`Step 1`, `Step 2` under every heading are no ids."""
-    firsts = [next(box.name for box in boxes if box.name.number) for boxes in lists]
+    firsts = [next(box.name for box in boxes if box.name.number) for boxes in lists.values()]
     starts = [name for name in firsts if name.number in ("0", "1")]
     if len(firsts) == 1:
-        return bool(starts) and firsts[0].noun in STEP_NOUNS
+        (step,) = lists
+        return bool(starts) and (firsts[0].noun in STEP_NOUNS or step.name.number not in ("0", "1"))
     return len(starts) > len(firsts) / 2
 
 
 def settle_states(outline: Outline, steps: list[Item]) -> None:
     """Decide what gives the state of each of these headings: a marker, its boxes, or its criteria."""
     headings = [step for step in steps if step.kind == "heading"]
+    _drop_described_fields(outline.source.rows, headings)
     known = [(step, marker) for step in headings for marker in step.markers if marker.status]
     has_tags = any(marker.kind != "field" for _, marker in known)
     has_late_lines = any(marker.kind == "field" and marker.row > step.row + 2 for step, marker in known)
@@ -128,3 +133,18 @@ def settle_states(outline: Outline, steps: list[Item]) -> None:
         if owner and not owner.markers and owner not in outline.with_work_boxes:
             for box in own:
                 box.left_out = ""
+
+
+def _drop_described_fields(rows: list[str], headings: list[Item]) -> None:
+    """`- status: open` in a step's text describes a field of the program, unless most steps have such a line."""
+    found = [
+        (step, marker)
+        for step in headings
+        for marker in step.markers
+        if marker.kind == "field" and _LIKE_A_FIELD.match(rows[marker.row]) and not rows[step.row].islower()
+    ]
+    if len(found) > len(headings) / 2:
+        return
+    for step, marker in found:
+        if any(text.rstrip().endswith(":") for text in rows[step.row + 1 : marker.row]):
+            step.markers.remove(marker)

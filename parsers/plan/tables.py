@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import islice, pairwise
+from string import ascii_uppercase
 from typing import NamedTuple
 
 from progressfile.parsers.plan.blocks import Block
@@ -139,8 +140,9 @@ def table_rows(rows: list[str], block: Block, heading: Item | None) -> Iterator[
 
 
 def _counts_up(rows: list[str], body: dict[int, list[Span]], column: int) -> bool:
-    """A column of 1, 2, 3 holds ids, whatever its header says."""
-    values = [rows[row][slice(*spans[column])].strip(" *") for row, spans in islice(body.items(), 2)]
+    """A column of 1, 2, 3 or of F1, F2, F3 holds ids, whatever its header says."""
+    firsts = (rows[row][slice(*spans[column])].strip(" *") for row, spans in islice(body.items(), 2))
+    values = [read_name(text).number.lstrip(ascii_uppercase) for text in firsts]
     return values in (["0", "1"], ["1", "2"])
 
 

@@ -130,9 +130,11 @@ def _trailing_word(text: str, row: int, opener: re.Match[str], end: int) -> Mark
     if follows_number and opener[0] not in ("**", "`"):
         return None  # in `Phase 2 - Open`, the word is the title
     start = opener.end()
+    if before.lower().endswith((" as ", " to ")):
+        return None  # the word finishes a sentence
     if opener[0].isalpha():
-        # A bare word is a tag only where its capitals stand out, and it does not finish a sentence.
-        if before.isupper() or before.lower().endswith((" as ", " to ")):
+        # A bare word is a tag only where its capitals stand out.
+        if before.isupper():
             return None
         start = opener.start()
     tag = _read_tag(text, row, start, end)

@@ -121,6 +121,7 @@ TASK_NOUNS = (
 )
 STEP_NOUNS = ("step", "schritt", "paso", "passo", "étape", "krok", "шаг", "步骤", "步驟", "步", "ステップ")
 TIME_NOUNS = ("week", "day", "woche", "part", "teil")  # a schedule or a chapter, where the plan has other steps
+LAST_WORDS = ("final", "last", "letzter", "letzte")  # as in `Final step`
 # Any other word can name a series of headings, but these count what is no work.
 NOT_STEP_NOUNS = (
     *("problem", "option", "alternative", "approach", "solution", "example", "scenario", "case", "test", "risk"),

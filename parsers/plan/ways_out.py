@@ -39,7 +39,7 @@ def _suggestion(outline: Outline) -> tuple[str, Item] | None:
 
     sections = [heading for heading in outline.headings if outline.opens(heading) in (Place.STEPS, Place.CHANGES)]
     sections.sort(key=lambda heading: outline.opens(heading) is not Place.STEPS)
-    is_sections_of_changes = len([heading for heading in headings if heading in sections]) > 1
+    is_sections_of_changes = len(set(headings) & set(sections)) > 1
     if not is_sections_of_changes:
         sections += [heading for heading in outline.headings if may_hold_steps(heading.title)]
         for section in sections:

@@ -8,7 +8,8 @@ from progressfile.parsers.plan.fields import find_fields, has_field
 from progressfile.parsers.plan.model import Field, Item
 
 _MOST_ROWS = 12
-_STARTS_ANEW = re.compile(r"\s*(?:[*_]{0,2}\w[\w ]{0,20}[*_]{0,2}:|[*_<|•\[\\])")  # `Files:`, `_Hint_`, another box
+_ENDS_A_TEXT = (".", ":", "**", "  ", "\\")
+STARTS_ANEW = re.compile(r"\s*(?:[*_]{0,2}\w[\w ]{0,20}[*_]{0,2}:|[*_<|•\[\\])")  # `Files:`, `_Hint_`, another box
 
 
 def read_fields(rows: list[str], first: int, end: int) -> dict[str, Field]:
@@ -52,6 +53,6 @@ def end_of_text(source: Source, item: Item) -> tuple[int, int]:
     rows = source.rows
     row = item.row
     end = min(block.end, item.end, item.row + _MOST_ROWS)
-    while row + 1 < end and not _STARTS_ANEW.match(rows[row + 1]) and not rows[row].endswith((".", ":", "  ", "\\")):
+    while row + 1 < end and not STARTS_ANEW.match(rows[row + 1]) and not rows[row].endswith(_ENDS_A_TEXT):
         row += 1
     return row, len(rows[row].rstrip())
