@@ -34,6 +34,7 @@ READINGS = {
     "a box after the number": ("## Phase 1: Pond\n### 1.1. [x] Dig\n### 1.2. [ ] Fill\n", HALF),
     "a ticket column": ("| Ticket | Title | Status |\n|-|-|-|\n| P-1 | Dig | done |\n| P-2 | Fill | todo |\n", HALF),
     "ids in any column": ("| Feature | Status |\n|-|-|\n| F1 Dig | done |\n| F2 Fill | todo |\n", HALF),
+    "a lone step before the phases": ("## Step 0: Dig\n## Phase 1: Line\n## Phase 2: Fill\n", THREE),
     "dated milestones": ("- [x] (2026-01-02) Milestone 1: Dig\n- [ ] Milestone 2: Fill\n", HALF),
     "bold steps in one paragraph": ("## Steps\n**Step 1: Dig**\nDeep.\n**Step 2: Fill**\n", OPEN),
     "a list that goes on": (
@@ -214,6 +215,12 @@ def test_a_todo_in_braces_is_an_error(desk):
 def test_a_state_that_finishes_a_sentence_is_no_marker(desk):
     desk.write("## Steps\n1. Set the job to **done**\n2. Rest\n")
     assert desk.statuses() == ["pending", "pending"]
+
+
+def test_a_few_named_boxes_for_testing_do_not_replace_marked_headings(desk):
+    steps = "## Phase 1: Dig ✅\n## Phase 2: Line ✅\n## Phase 3: Fill ⬜\n"
+    desk.write(steps + "## Verification\n- [ ] Phase 4: no leak\n- [ ] Phase 5: frogs\n")
+    assert desk.json("next", "--peek", "--file", desk.plan)["phase"]["title"] == "Fill"
 
 
 def test_a_second_list_of_steps_is_named(desk):

@@ -45,11 +45,18 @@ def _named_steps(outline: Outline) -> list[Item]:
     with_parts = {outer for heading in named for outer in heading.headings()}
     series = grouped(possible, lambda heading: heading.name.noun)
     series = [one for one in series if len(one) > 1 or one[0] in with_parts or _can_stand_alone(outline, one[0])]
-    if with_state := [one for one in series if any(map(outline.has_state, one))]:
-        return [heading for one in with_state for heading in one]
+    with_state = [heading for one in series if any(map(outline.has_state, one)) for heading in one]
+    if len(with_state) == 1:  # a lone `Step 0` is not the whole plan, although only it has been marked
+        return [heading for one in series if _are_siblings(one[0], with_state[0]) for heading in one]
+    if with_state:
+        return with_state
     if outline.is_log or not series:
         return []
     return max(series, key=lambda one: _likelihood(outline, one))
+
+
+def _are_siblings(one: Item, other: Item) -> bool:
+    return one.heading is other.heading and one.level == other.level
 
 
 def _can_stand_alone(outline: Outline, heading: Item) -> bool:
@@ -145,11 +152,13 @@ def _starts_again(series: list[Item]) -> bool:
 
 
 def _siblings(outline: Outline, steps: list[Item]) -> Iterator[Item]:
-    """The headings beside these that have no number: `Final step`, or one with the same kind of marker."""
-    lasts = {(step.heading, step.level, f"{word} {step.name.noun}") for step in steps for word in LAST_WORDS}
-    for heading in outline.headings:
-        first_words = " ".join(heading.title.lower().replace(":", " ").split()[:2])
-        if (heading.heading, heading.level, first_words) in lasts:
+    """The other steps among these: `Final step`, a lone `Step 0` before the phases, or one with a like marker."""
+    nouns = Counter(heading.name.noun for heading in outline.numbered_headings)
+    levels = {(step.heading, step.level) for step in steps if step.name.noun}
+    lasts = {f"{word} {step.name.noun}" for step in steps for word in LAST_WORDS}
+    for heading in (heading for heading in outline.headings if (heading.heading, heading.level) in levels):
+        is_lone = heading.name.noun not in ("", *TIME_NOUNS) and nouns[heading.name.noun] == 1
+        if is_lone or " ".join(heading.title.lower().replace(":", " ").split()[:2]) in lasts:
             yield heading
     places = {(step.heading, step.level, marker.kind) for step in steps for marker in step.markers}
     for heading in outline.headings:

@@ -23,7 +23,8 @@ def choose(outline: Outline, by: str | None) -> tuple[str, list[Item]]:
     if todos:
         outline.add(todos)
         return TODOS, todos
-    if boxes := named_boxes(outline):
+    boxes = named_boxes(outline)
+    if boxes and (by == "box" or not _only_check_the_steps(outline, boxes)):
         return "named boxes", boxes
     headings = step_headings(outline)
     has_status_lines = _mostly_have_status_lines(headings)
@@ -38,6 +39,12 @@ def choose(outline: Outline, by: str | None) -> tuple[str, list[Item]]:
             return _shape_of(phases), phases
         _leave_out_unless_boxed(outline, steps)
     return "checklist", checklist(outline)
+
+
+def _only_check_the_steps(outline: Outline, boxes: list[Item]) -> bool:
+    """As a few under "Verification" do, in a plan whose headings are marked."""
+    marked = [heading for heading in outline.numbered_headings if heading.marked()]
+    return len(marked) > len(boxes) and all(map(outline.is_beside, boxes))
 
 
 def _whole(outline: Outline, headings: list[Item]) -> list[Item]:

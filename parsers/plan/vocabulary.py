@@ -128,6 +128,7 @@ NOT_STEP_NOUNS = (
     *("question", "decision", "finding", "cause", "requirement", "goal", "rule", "principle", "pattern", "attempt"),
     *("table", "figure", "appendix", "chapter", "section", "version", "level", "layer", "flow", "error", "lesson"),
     *("round", "run", "method", "strategy", "challenge", "property", "journey", "screen", "page", "slide", "tab"),
+    *("подход", "риск", "альтернатива", "ansatz", "variante", "risiko", "enfoque", "riesgo", "opção", "风险", "选项"),
     *("вариант", "проблема", "problema", "opción", "beispiel", "方案", "问题", "問題", "场景"),
 )
 ORDER_COLUMNS = ("order", "seq", "reihenfolge", "顺序")
