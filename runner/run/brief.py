@@ -21,8 +21,8 @@ _LEAST_PASSAGE_BYTES = 250
 _WHOLE = 50  # the weight of a part that must not be cut
 
 _HOW_TO_WORK = """\
-- Do this phase and no other. For work that the plan lacks, run `progress add 'title'`. Leave the plan's boxes and \
-status marks to `progress`, which has changed them already.
+- Do this phase and no other. For work that the plan lacks, run `progress add 'title'`, with `--needs IDS` if \
+it must wait. Leave the plan's boxes and status marks to `progress`, which has changed them already.
 - Take notes as you go, with `progress note 'text'`: what you have decided, and what is left. You may be cut off at \
 any moment, and later agents get your notes but not your conversation. Notes go into the plan, so put no secret there.
 - Decide for yourself what can be undone, and note it. Ask before anything that publishes, deploys or spends money, \
