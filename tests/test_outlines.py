@@ -82,6 +82,7 @@ def test_the_phases_are_the_steps_of_the_outline(desk, kind):
         "# Pond\n## 1. Dig\n## 2. Fill\n",
         "# Pond\n## Overview\n## Dig\n## Fill\n",
         "# Pond\n## Overview\nText.\n## Approach\n- Dig\n- Fill\n",
+        "# Pond\n## Done\n- Draw\n## Next\n1. Dig\n2. Fill\n",
         "## Out of scope\n- [ ] Dig\n- [ ] Fill\n",
     ],
 )
@@ -100,6 +101,7 @@ def test_a_log_is_no_plan(desk):
     "text",
     [
         "**Step 1 complete**\n" + STEPS,
+        STEPS + "## Record\nAll two steps are complete.\n",
         STEPS.replace("Text.", "**Completed:** 2026-01-02", 1),
     ],
 )

@@ -5,10 +5,15 @@ from collections.abc import Iterator
 
 from progressfile.parsers.plan.headings import name_and_tag
 from progressfile.parsers.plan.model import Item, Marker, Phase, Plan, Problem, Status, Weight, leaves
+from progressfile.parsers.plan.names import NOUNS
 from progressfile.parsers.plan.read_status import read_value
 
 # `**Done 2026-01-02**` or `**Completed:** 2026-01-02`
 _DATED = re.compile(r"\*\*(?P<word>[^\W\d]+)[:* (]+[0-9]{4}-[0-9]{2}-[0-9]{2}")
+# `All six tasks are complete.` As a bullet, that would be a criterion.
+_ALL_DONE = re.compile(
+    rf"\**all (?:\w+ ){{0,3}}(?:{NOUNS})s (?:are |have been )?(?:completed?|done|implemented)\b", re.I
+)
 
 
 def done_by(phase: Phase) -> Item | None:
@@ -40,10 +45,13 @@ def done_without_marks(plan: Plan) -> Iterator[Problem]:
 def _named_as_done(plan: Plan, steps: list[Phase], unmarked: list[Phase]) -> Iterator[tuple[Phase, int]]:
     """`**Phase 1 complete**` outside the steps. Inside one, that is more often what it waits for."""
     by_name = {(step.name.noun, step.name.number): step for step in unmarked}
+    is_untouched = len(unmarked) == len(steps)
     outermost = sorted((step.row, step.end) for step in steps if not step.group)
     starts = [0, *(end for _, end in outermost)]
     ends = [*(row for row, _ in outermost), len(plan.source.rows)]
     for row in (row for start, end in zip(starts, ends, strict=True) for row in range(start, end)):
+        if is_untouched and _ALL_DONE.match(plan.source.rows[row]):
+            yield unmarked[0], row
         text = plan.source.rows[row].lstrip("#-+ ")
         name, tag = name_and_tag(text, row, 0, len(text))
         step = by_name.get((name.noun, name.number))

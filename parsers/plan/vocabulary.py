@@ -175,7 +175,7 @@ CHANGE_HEADINGS = (
 )
 MAYBE_STEP_HEADINGS = (
     r"approach|solution|steps|\bplan\b|\bfix|strategy|order|to.?do|remaining|tasks|features|improvements"
-    r"|deliverables|files to|to (?:modify|change|create)|方案|下一步|[计計][划劃画]|未着手"
+    r"|^next|deliverables|files to|to (?:modify|change|create)|方案|下一步|[计計][划劃画]|未着手"
 )
 SIDE_HEADINGS = (
     r"verif|validat|\btest(?:s|ing)?\b|\bqa\b|criteria|acceptance|success|risk|rollback|question|decision|trade.?off"
