@@ -26,6 +26,7 @@ def edit(plan, phase, change):
     while owners[0].group:
         owners[:0] = [owners[0].group, *owners[0].group.steps, *owners[0].group.copies]
     wrapped = [row for item in owners if item.kind in ("box", "line") for row in range(item.row, item.end)]
+    wrapped += [row for item in owners for field in item.fields.values() for row in (field.row, field.end[0])]
     allowed = {phase.row, *wrapped, *(marker.row for item in owners for marker in item.markers)}
     if len(new.source.raw) == len(plan.source.raw):
         changed = {
