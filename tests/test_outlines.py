@@ -92,6 +92,17 @@ def test_a_refusal_names_an_option_that_works(desk, text):
     assert titles_and_states(desk, *option) == OPEN
 
 
+def test_the_option_for_steps_in_two_sections_covers_both(desk):
+    desk.write("# Pond\n## Digging steps\n1. a\n2. b\n## Filling steps\n1. c\n2. d\n")
+    assert "give --by heading" in desk.error("next", "--file", desk.plan)
+    assert len(show(desk, "--by", "heading")) == 2
+
+
+def test_a_verify_in_a_fence_is_named_as_text(desk):
+    desk.write(STEPS + "\n**Verify:**\n\n```sh\nmake\n```\n")
+    assert ":6: note: this Verify is only text" in desk.ok("check", "--file", desk.plan)
+
+
 def test_a_log_is_no_plan(desk):
     desk.write("# Work log\n" + STEPS)
     assert "no phases" in desk.error("next", "--file", desk.plan)

@@ -169,7 +169,11 @@ def _checks_in_text(plan: Plan) -> Iterator[Problem]:
         "this Verify is only text; a check is the phase's only `Verify:`, with one command in backticks and no more"
     )
     for row, text in enumerate(plan.source.rows):
-        if "Verify" in text and row not in used_rows and _VERIFY_IN_TEXT.search(text) and plan.source.is_text(row):
+        if "Verify" not in text or row in used_rows or not plan.source.is_text(row):
+            continue
+        with_later_rows = text + "".join(plan.source.rows[row + 1 : row + 3])  # the command may be in a fence
+        found = _VERIFY_IN_TEXT.search(with_later_rows)
+        if found and found.start() < len(text):
             yield Problem(row + 1, message, Weight.NEVER)
     for phase in plan.phases:
         if phase.kind == "row" and not phase.verify and _has_text_to_verify(plan, phase):

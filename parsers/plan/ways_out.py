@@ -40,7 +40,9 @@ def _suggestion(outline: Outline) -> tuple[str, Item] | None:
     sections = [heading for heading in outline.headings if outline.opens(heading) in (Place.STEPS, Place.CHANGES)]
     sections.sort(key=lambda heading: outline.opens(heading) is not Place.STEPS)
     is_sections_of_changes = len(set(headings) & set(sections)) > 1
-    if not is_sections_of_changes:
+    # Naming only `Backend steps` would leave out `Frontend steps`.
+    has_steps_in_parts = sum(heading.title.lower().endswith((" steps", " tasks")) for heading in headings) > 1
+    if not is_sections_of_changes and not has_steps_in_parts:
         sections += [heading for heading in outline.headings if may_hold_steps(heading.title)]
         for section in sections:
             lines = [line for line in lines_in(outline, section, with_bullets=True) if not line.left_out]
