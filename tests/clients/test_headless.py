@@ -58,7 +58,8 @@ def test_three_phases_a_limit_and_a_check_that_fails_once(live, client):
     refused, resumed = api.requests[5:7]
     assert not [request for request in api.everything if refused.time < request.time < reset[0]]
     assert "half way" in json.dumps(resumed.body) and "half way" not in json.dumps(api.requests[4].body)
-    assert "made-1" not in json.dumps(resumed.body["messages" if client == "claude" else "input"])
+    conversation = json.dumps(resumed.body["messages" if client == "claude" else "input"])
+    assert "Changed: made-1" in conversation and "touch made-1" not in conversation
     print(f"back at work {resumed.time - reset[0]:.1f} s after the reset")
     record(live, f"{client}-success", 0)
     record(live, f"{client}-limit", 1)
