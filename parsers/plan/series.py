@@ -30,7 +30,8 @@ def step_headings(outline: Outline) -> list[Item]:
     steps = numbered if only_explains else named
     if not steps:
         return [heading for heading in outline.headings if any(marker.kind == "box" for marker in heading.markers)]
-    return sorted({*steps, *_parts_of(outline, steps), *_siblings(outline, steps)}, key=lambda step: step.row)
+    found = {*steps, *_parts_of(outline, steps), *_named_siblings(outline, steps), *_marked_siblings(outline, steps)}
+    return sorted(found, key=lambda step: step.row)
 
 
 def _all_inside(headings: list[Item], outer: set[Item]) -> bool:
@@ -151,15 +152,23 @@ def _starts_again(series: list[Item]) -> bool:
     return max(Counter(heading.name.number for heading in series).values(), default=0) > 1
 
 
-def _siblings(outline: Outline, steps: list[Item]) -> Iterator[Item]:
-    """The other steps among these: `Final step`, a lone `Step 0` before the phases, or one with a like marker."""
-    nouns = Counter(heading.name.noun for heading in outline.numbered_headings)
+def _named_siblings(outline: Outline, steps: list[Item]) -> Iterator[Item]:
+    """The headings among these that call themselves a step: `Final step`, or a lone `Step 0` before the phases."""
+    uses = Counter(heading.name.noun for heading in outline.numbered_headings)
     levels = {(step.heading, step.level) for step in steps if step.name.noun}
-    lasts = {f"{word} {step.name.noun}" for step in steps for word in LAST_WORDS}
-    for heading in (heading for heading in outline.headings if (heading.heading, heading.level) in levels):
-        is_lone = heading.name.noun not in ("", *TIME_NOUNS) and nouns[heading.name.noun] == 1
-        if is_lone or " ".join(heading.title.lower().replace(":", " ").split()[:2]) in lasts:
+    names_for_the_last = {f"{word} {step.name.noun}" for step in steps for word in LAST_WORDS}
+    for heading in outline.headings:
+        if (heading.heading, heading.level) not in levels:
+            continue
+        noun = heading.name.noun
+        is_lone = noun not in ("", *TIME_NOUNS) and uses[noun] == 1
+        first_two_words = " ".join(heading.title.lower().replace(":", " ").split()[:2])
+        if is_lone or first_two_words in names_for_the_last:
             yield heading
+
+
+def _marked_siblings(outline: Outline, steps: list[Item]) -> Iterator[Item]:
+    """The headings among these that have no number, but a state in the same kind of marker."""
     places = {(step.heading, step.level, marker.kind) for step in steps for marker in step.markers}
     for heading in outline.headings:
         if heading is outline.title or heading.name.number or not heading.markers or why_not_work(heading):
