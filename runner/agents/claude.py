@@ -92,6 +92,6 @@ class Claude(ClaudeStream):
         return args + extra
 
     def _system_prompt(self) -> str:
-        if self._permissions.sandbox in (Sandbox.OURS, Sandbox.USERS):
+        if self._permissions.is_sandboxed:
             return _SYSTEM_PROMPT + _SANDBOX_PROMPT
         return _SYSTEM_PROMPT

@@ -47,15 +47,19 @@ class Permissions:
         commands += [f"{command} *" for command in request.settings.allow]
         self._runs_commands = [command for command in commands if _fits_in_a_rule(command)]
         self._commands = [*self._runs_commands, *_commands_in(settings.allow_rules)]
+        self._allows_all = settings.mode == "bypassPermissions" or "*" in self._commands
         self.sandbox = self._choose_sandbox()
+
+    @property
+    def is_sandboxed(self) -> bool:
+        return self.sandbox in (Sandbox.OURS, Sandbox.USERS)
 
     def _choose_sandbox(self) -> Sandbox:
         settings = self._settings
         if settings.sandbox:
             return Sandbox.MISSING if why_no_sandbox() else Sandbox.USERS
         # A sandbox would only take away from a user who has allowed everything.
-        allows_all = settings.mode == "bypassPermissions" or "*" in self._commands
-        if self._request.settings.no_sandbox or settings.sandbox is False or allows_all:
+        if self._request.settings.no_sandbox or settings.sandbox is False or self._allows_all:
             return Sandbox.UNWANTED
         return Sandbox.MISSING if why_no_sandbox() else Sandbox.OURS
 
@@ -68,7 +72,7 @@ class Permissions:
 
     def deny_rules(self) -> list[str]:
         """Outside a sandbox, all is denied that no rule allows."""
-        if self.sandbox not in (Sandbox.OURS, Sandbox.USERS):
+        if not self.is_sandboxed:
             return []
         denied = [pattern for pattern in _HARMFUL_GIT if not self._allows(f"git {pattern}")]
         return [f"Bash(git {options}{pattern})" for pattern in denied for options in ("", "-* ")]
@@ -112,7 +116,7 @@ class Permissions:
             )
         if self.sandbox is Sandbox.USERS:
             return "what the owner's own sandbox settings allow. Git commands that destroy or publish work are denied"
-        if self._settings.mode == "bypassPermissions" or "*" in self._commands:
+        if self._allows_all:
             return "any command"
         return f"file edits, commands that only read, the `progress` commands, {allowed_text}. All else is denied"
 
