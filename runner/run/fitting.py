@@ -10,7 +10,7 @@ class Part(NamedTuple):
 
 
 def size(text: str) -> int:
-    return len(text.encode(errors="replace"))
+    return len(_encoded(text))
 
 
 def fit(parts: Sequence[Part], room: int, separator: str = "\n") -> str:
