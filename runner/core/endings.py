@@ -18,7 +18,7 @@ class Kind(StrEnum):
     ERROR = "error"
     LIMIT = "limit"
     OVERAGE = "overage"
-    OUTAGE = "trouble"
+    OUTAGE = "trouble"  # overload or network; stored journals have this word for it
     EARLY_ERROR = "early_error"
     SILENT = "silent"
     LOGIN_REFUSED = "login_refused"
