@@ -50,6 +50,9 @@ READINGS = {
     "ticked prerequisites": ("## Prerequisites\n- [x] a spade\n## Steps\n1. Dig\n2. Fill\n", OPEN),
     "numbered risks": ("## Implementation\n### 1. Dig\n### 2. Fill\n## Risks\n### 1. Rain\n", OPEN),
     "numbered small steps": ("## Task 1: Dig\n- [ ] a\n## Task 2: Fill\n- [ ] 1. b\n- [ ] 2. c\n", OPEN),
+    "a list of stages": ("# Pond\n## Why\nFrogs.\n## Stages\n1. Dig\n2. Fill\n", OPEN),
+    "lists after a lone phase": ("# Pond\n## Phase 1: Dig\n- [x] mark out\n## Water\n- [ ] Fill\n", HALF),
+    "a status that says not done": ("# Pond\nStatus: agreed, but not implemented\n" + STEPS, OPEN),
     "a plan that says it is done": ("# Pond\n**Status:** complete\n" + STEPS, DONE),
 }
 
@@ -92,6 +95,12 @@ def test_a_refusal_names_an_option_that_works(desk, text):
     assert titles_and_states(desk, *option) == OPEN
 
 
+def test_the_refusal_of_a_lone_task_names_an_option_that_works(desk):
+    desk.write("# Pond\n### Task 1: Dig\nDeep.\n")
+    assert "give --by heading" in desk.error("next", "--file", desk.plan)
+    assert titles_and_states(desk, "--by", "heading") == [("Dig", "pending")]
+
+
 def test_the_option_for_steps_in_two_sections_covers_both(desk):
     desk.write("# Pond\n## Digging steps\n1. a\n2. b\n## Filling steps\n1. c\n2. d\n")
     assert "give --by heading" in desk.error("next", "--file", desk.plan)
@@ -114,6 +123,8 @@ def test_a_log_is_no_plan(desk):
         "**Step 1 complete**\n" + STEPS,
         STEPS + "## Record\nAll two steps are complete.\n",
         STEPS.replace("Text.", "**Completed:** 2026-01-02", 1),
+        "# Pond\nStatus: the hole was implemented on Monday.\n## Steps\n1. Dig\n2. Fill\n",
+        "# Pond\n## Record\n- Stage 1 done (2026-01-02)\n## Stages\n1. Dig\n2. Fill\n",
     ],
 )
 def test_it_asks_when_only_the_text_says_done(desk, text):

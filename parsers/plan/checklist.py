@@ -37,6 +37,8 @@ def checklist(outline: Outline) -> list[Item]:
 
 def leave_out_lists_after(outline: Outline, row: int) -> None:
     trailing = [box for box in outline.top_boxes if box.row >= row]
+    if len(outline.numbered_headings) == 1:  # one number does not show that all the work is numbered
+        trailing = [box for box in trailing if outline.is_beside(box)]
     for boxes in grouped(trailing, lambda box: box.heading):
         if not any(box.name.number for box in boxes):
             for box in boxes:

@@ -195,7 +195,8 @@ def any_headings(outline: Outline) -> list[Item]:
 
 def likeliest_numbered(outline: Outline) -> list[Item]:
     series = [[heading for heading in one if not is_background(heading.title)] for one in all_series(outline)]
-    series = [one for one in series if len(one) > 1]
+    lone_steps = [one for one in series if len(one) == 1 and one[0].name.noun in PHASE_NOUNS + TASK_NOUNS]
+    series = [one for one in series if len(one) > 1] or lone_steps
     return min(series, key=lambda one: (outline.is_beside(one[0]), one[0].level, one[0].row), default=[])
 
 

@@ -154,7 +154,9 @@ OUT_OF_SCOPE = r"out of scope|not in scope|non-goals?|nicht-ziele|非目[标標]
 SUGGESTIONS = r"^\W*(?:qa results|improvements? checklist|(?:reviewer'?s? )?suggestions)\W*$"
 
 # Patterns for what a heading says of the steps. They see its title without brackets, markup and outer punctuation.
-_STEP_WORDS = r"(?:steps?|tasks?|subtasks|plan|phases|milestones|breakdown|roadmap|order|sequence|checklist|items)"
+_STEP_WORDS = (
+    r"(?:steps?|tasks?|subtasks|plan|phases|stages|milestones|breakdown|roadmap|order|sequence|checklist|items)"
+)
 STEP_HEADINGS = (
     # `Steps`, `Detailed implementation plan`, `Tasks / Subtasks`, but neither `Test plan` nor `Next steps`.
     r"^(?:(?:the|proposed|detailed|concrete|recommended|suggested|remaining|phased|step.by.step|implementation|execution"

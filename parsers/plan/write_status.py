@@ -18,7 +18,7 @@ def set_status(spelling: Spelling, phase: Phase, status: Status, *, keep_tag: bo
     if phase.kind == "box":
         yield from _set_box(spelling, phase, status)
     elif phase.kind == "line":
-        yield from _set_line(spelling, phase, status)
+        yield from _set_line(spelling, phase, status, keep_tag=keep_tag)
     elif phase.markers:
         yield from _set_markers(spelling, phase, status, keep_tag=keep_tag)
     elif not phase.steps and not phase.members:
@@ -107,13 +107,13 @@ def _set_box(spelling: Spelling, item: Item, status: Status) -> Iterator[Splice]
     yield from _set_appended(spelling, item, "" if spelling.box_mark(status) else status)
 
 
-def _set_line(spelling: Spelling, line: Item, status: Status) -> Iterator[Splice]:
+def _set_line(spelling: Spelling, line: Item, status: Status, *, keep_tag: bool) -> Iterator[Splice]:
     own_markers = [marker for marker in line.markers if marker.kind != "inline" or not _is_appended(spelling, line)]
     for marker in own_markers:
         yield from rewrite_marker(spelling, marker, status)
     if not own_markers:
         is_as_unmarked = status is Status.PENDING and all(not heading.marked() for heading in line.headings())
-        yield from _set_appended(spelling, line, "" if is_as_unmarked else status)
+        yield from _set_appended(spelling, line, "" if is_as_unmarked and not keep_tag else status)
 
 
 def _set_appended(spelling: Spelling, item: Item, status: str) -> Iterator[Splice]:
