@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from progressfile.runner.agents.arguments import has_option, take_option
 from progressfile.runner.agents.base import Request
 from progressfile.runner.agents.claude_permissions import MASKED, Permissions, Sandbox
 from progressfile.runner.agents.claude_settings import read_settings
 from progressfile.runner.agents.claude_stream import ClaudeStream
+from progressfile.runner.core.arguments import has_option, take_option
 from progressfile.runner.core.endings import AccountFacts
 from progressfile.runner.core.text import count
 from progressfile.runner.system.sandbox import why_no_sandbox

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.agents.access import claude_folder, claude_state_file
-from progressfile.runner.agents.arguments import take_option, values_of
 from progressfile.runner.agents.base import Request
+from progressfile.runner.core.arguments import take_option, values_of
 
 Json = dict[str, Any]
 

@@ -12,8 +12,8 @@ from shutil import which
 from typing import IO, Any
 from urllib.parse import urlsplit
 
-from progressfile.runner.agents.arguments import has_option, values_of
 from progressfile.runner.agents.base import ODD_SHAPE, Request
+from progressfile.runner.core.arguments import has_option, values_of
 from progressfile.runner.core.endings import AccountFacts
 from progressfile.runner.core.quota import FIVE_HOUR, WINDOW, Limit
 from progressfile.runner.system.processes import child
