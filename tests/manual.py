@@ -58,7 +58,7 @@ def endings_table():
         + ["goes on" if rule.resumes else "ends"]
         for rule in ENDINGS.values()
     )
-    return table(["The agent", "Counts as", "Pauses after trouble for", "Its conversation"], *rows)
+    return table(["The agent", "Counts as", "Is passed over after trouble for", "Its conversation"], *rows)
 
 
 def main(check):

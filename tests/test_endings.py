@@ -90,9 +90,9 @@ def test_a_client_that_gets_no_answer_until_the_timeout_is_trouble(desk, night):
 @pytest.mark.parametrize(
     ("client", "step", "fix"),
     [
-        ("claude", events(INIT, {"type": "assistant", "error": "model_not_found"}, error("no")), "--model"),
+        ("claude", events(INIT, {"type": "assistant", "error": "model_not_found"}, error("no")), "CLIENT:MODEL"),
         ("claude", ["print", "error: unknown option '--odd'"], "arguments"),
-        ("codex", codex_error("The model `nope` does not exist"), "--model"),
+        ("codex", codex_error("The model `nope` does not exist"), "CLIENT:MODEL"),
         ("codex", codex_error("You hit your spend cap set in your workspace."), "spend cap"),
     ],
 )

@@ -20,7 +20,7 @@ _BAD_USAGE = re.compile(r"error: (?:unknown option|option '|unexpected argument|
 # What reading a client's JSON may raise. A shape that we don't know must not end the night.
 ODD_SHAPE = (AttributeError, LookupError, TypeError, ValueError, OverflowError, OSError)
 NO_CREDIT = "the account has no credit; add some"
-UNKNOWN_MODEL = "the model is unknown; name another, as in `progress run -- --model NAME`"
+UNKNOWN_MODEL = "the model is unknown; name another, as in `progress run --agent CLIENT:MODEL`"
 
 
 def ending_of(message: str) -> str:

@@ -186,7 +186,7 @@ class ClaudeStream(EventAdapter):
             return Outcome(Kind.BLOCKED, text, NO_CREDIT)
         status = result.get("api_error_status")
         if self._error == "model_not_found" or "issue with the selected model" in text:
-            return Outcome(Kind.BLOCKED, text, UNKNOWN_MODEL)
+            return Outcome(Kind.UNKNOWN_MODEL, text, UNKNOWN_MODEL)
         if self._error == "authentication_failed" or status in (401, 403):
             return Outcome(Kind.LOGIN_REFUSED, text, _LOG_IN)
         if _is_temporary(status, text):

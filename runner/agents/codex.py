@@ -19,7 +19,7 @@ from progressfile.runner.core.text import brief
 _FAILURES = (
     (r"spend cap", Kind.BLOCKED, "the account has reached its spend cap; raise it"),
     (r"quota exceeded|insufficient.quota|billing|out of credits", Kind.BLOCKED, NO_CREDIT),
-    (r"model_not_found|\bmodel\b.{0,80}(?:does not exist|not supported|not found)", Kind.BLOCKED, UNKNOWN_MODEL),
+    (r"model_not_found|\bmodel\b.{0,80}(?:does not exist|not supported|not found)", Kind.UNKNOWN_MODEL, UNKNOWN_MODEL),
     (
         r"(?:^|status:? )40[13]\b|unauthorized|\b(?:log|sign) ?in\b|missing environment",
         Kind.LOGIN_REFUSED,

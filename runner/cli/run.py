@@ -4,10 +4,11 @@ import shlex
 import sys
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
+from progressfile.parsers.agent_names import Agent, parse_agent
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.times import parse_duration
 from progressfile.runner.agents.clients import adapter_for
@@ -51,7 +52,12 @@ def _flag(name: str, text: str) -> Any:
 def run_(
     context: typer.Context,
     words: Annotated[list[str] | None, typer.Argument(metavar="[PLAN] [-- AGENT ARGUMENTS]")] = None,
-    agent: Annotated[Literal["claude", "codex"], typer.Option(help="The client, and whose quota counts.")] = "claude",
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLIENT[:MODEL]", help="claude (the default) or codex. Repeat it to fall over to the next."
+        ),
+    ] = None,
     agent_cmd: Annotated[str, typer.Option(metavar="CMD", help="Any other agent; its brief is on stdin.")] = "",
     verify: Annotated[str | None, typer.Option(metavar="CMD", help="A check for every phase.")] = None,
     verify_at: VerifyAt = None,
@@ -63,6 +69,9 @@ def run_(
     attempts: Annotated[int, typer.Option(metavar="N", min=1, help="Tries before a phase has failed.")] = 3,
     start: Annotated[str | None, typer.Option(metavar="TIME", help="Wait until this time first.")] = None,
     until: Until = None,
+    free_at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Use no five-hour window that would still be open then.")
+    ] = None,
     reserve: Reserve = None,
     margin: Annotated[str, typer.Option(metavar="SPAN", help="Go on this long after a reset.")] = "15s",
     timeout: Annotated[str, typer.Option(metavar="SPAN", help="The most for one attempt, or one check.")] = "2h",
@@ -91,13 +100,16 @@ def run_(
     """
     plan, extra = _split(words or [], context.obj)
     now = utc_now()
+    agents = _agents(agent or ["claude"], agent_cmd)
     settings = Settings(
         section=section,
         by=by,
         until=future(until, now, "--until"),
+        free_at=future(free_at, now, "--free-at"),
         reserve=reserve,
         on_failure=on_failure,
-        agent=account_of(agent_cmd) or agent,
+        agent=account_of(agent_cmd) or agents[0].client,
+        agent_list=() if agent_cmd else agents,
         agent_cmd=agent_cmd,
         extra=tuple(extra),
         allow=tuple(allow or ()),
@@ -146,6 +158,17 @@ def _split(words: list[str], args: list[str]) -> tuple[Path | None, list[str]]:
     return plan, for_agent
 
 
+def _agents(typed: list[str], agent_cmd: str) -> tuple[Agent, ...]:
+    try:
+        agents = tuple(dict.fromkeys(map(parse_agent, typed)))
+    except UserError as error:
+        raise typer.BadParameter(str(error), param_hint="--agent") from None
+    if agent_cmd and (len(agents) > 1 or agents[0].model):
+        message = "with --agent-cmd it only says whose quota counts, so give one client and no model"
+        raise typer.BadParameter(message, param_hint="--agent")
+    return agents
+
+
 def _refuse_bad_settings(settings: Settings, now: datetime) -> None:
     if settings.timeout <= 0:
         raise typer.BadParameter("must be longer than 0", param_hint="--timeout")
@@ -168,10 +191,11 @@ def _preview(asked: Target, plan: Path | None, consent: Consent, *, dry_run: boo
         _ask_for_trust(unapproved)
         approved = _with_consent(state, consent._replace(checks=True))
     with interruptible(), prepared_place(transaction, dry_run=dry_run) as place:
-        adapter = adapter_for(general_request(approved, place.tree))
-        approved = preflight.with_account(approved, adapter, transaction.now)
+        adapters = {agent: adapter_for(general_request(approved, agent, place.tree)) for agent in state.given.agents}
+        for agent, adapter in adapters.items():
+            approved = preflight.with_account(approved, agent, adapter, transaction.now)
         verdict = try_first_check(approved, place)
-        lines = outlook(approved, place, adapter, verdict, transaction.now)
+        lines = outlook(approved, place, adapters, verdict, transaction.now)
     data = {name.lower().replace(" ", "_"): text for name, text in lines.items()}
     emit(data, as_json, lambda: [f"{name + ':':<11}{text}" for name, text in lines.items()])
     return Shown(approved.approvals.here, place.worktree, verdict)

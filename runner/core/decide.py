@@ -1,16 +1,15 @@
 """Work, wait or stop, and on which phase. Chats and runs get their answers from the same rules."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.plan.model import CLOSED, Phase, Problem, Status, Weight
+from progressfile.runner.core.availability import best_offer
 from progressfile.runner.core.checks import Unapproved
 from progressfile.runner.core.effects import Decision, Stop, Wait, Work
-from progressfile.runner.core.instants import instant
-from progressfile.runner.core.quota import Limit, current, exhausted_until
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
 from progressfile.runner.core.transitions import PauseReason
-from progressfile.runner.core.wakeups import wake_time
 
 _NAMED = 5  # phases in one message
 RUN_IS_WORKING = Wait("busy")
@@ -41,12 +40,12 @@ def decide(state: State, now: datetime) -> Decision:
     if _too_many_failures(state):
         return Stop("failed", pause=PauseReason.FAILED)
 
-    wait = timed_wait(state, now)
-    if misses_deadline(state, wait, now):
+    offer = best_offer(state, pick.model if pick else "", now)
+    if not offer:
         return Stop("deadline", pause=PauseReason.DEADLINE)
     if not pick:
         return Wait("busy", holders=holders)
-    return wait or _work_on(state, pick)
+    return offer.wait or _work_on(state, pick, offer.agent)
 
 
 def own_phase(state: State) -> Phase | None:
@@ -135,60 +134,9 @@ def _too_many_failures(state: State) -> bool:
     return in_a_row >= 3 or min(in_a_row, state.record.exhausted) >= 2
 
 
-def _work_on(state: State, phase: Phase) -> Work | Stop:
+def _work_on(state: State, phase: Phase, agent: Agent) -> Work | Stop:
     try:
         state.checks(phase)
     except Unapproved as error:
         return Stop("problem", Problem(error.line, error.message, Weight.ALWAYS))
-    return Work(state.identity(phase), resumed=state.status(phase) is Status.IN_PROGRESS)
-
-
-def misses_deadline(state: State, wait: Wait | None, now: datetime) -> bool:
-    deadline = instant(state.settings.until)
-    if not deadline:
-        return False
-    if wait and wait.until:
-        return wait.until > deadline
-    return now >= deadline
-
-
-def timed_wait(state: State, now: datetime) -> Wait | None:
-    """Of all the reasons to wait for a time, the one that lasts longest. It needs no plan."""
-    ends: dict[str, datetime | None] = {}
-    if reset := _blocked_until(state, now):
-        ends["limit"] = _time_to_go_on(state, Limit(reset))
-    limit = current(state.window, state.account.agent, now)
-    if limit and state.settings.pace == "window" and state.record.ended_in_window:
-        ends["pace"] = _time_to_go_on(state, limit)
-    if state.caller.is_run:
-        ends["start"] = instant(state.settings.start)
-        if backoff := state.backoffs.get(state.account.agent):
-            ends["backoff"] = instant(backoff.retry_at)
-
-    longest = None
-    latest = now
-    for reason, end in ends.items():
-        if end and end > latest:
-            longest = Wait(reason, end)
-            latest = end
-    return longest
-
-
-def next_wake(state: State, now: datetime) -> datetime | None:
-    """When a chat must wake so that a limit during its work cannot end the night."""
-    reset = _blocked_until(state, now)
-    limit = Limit(reset) if reset else current(state.window, state.account.agent, now)
-    return _time_to_go_on(state, limit) if limit else None
-
-
-def _blocked_until(state: State, now: datetime) -> datetime | None:
-    since = now
-    if state.caller.is_run:  # a limit holds a run back until its margin has passed too
-        since -= timedelta(seconds=state.settings.margin)
-    return exhausted_until(state.window, state.account, state.settings.reserve or 0, since)
-
-
-def _time_to_go_on(state: State, limit: Limit) -> datetime:
-    if state.caller.is_run:
-        return limit.reset + timedelta(seconds=state.settings.margin)
-    return wake_time(limit, state.settings.scheduler or "cron")
+    return Work(state.identity(phase), resumed=state.status(phase) is Status.IN_PROGRESS, agent=agent)

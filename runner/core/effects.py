@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.plan.model import Problem
 from progressfile.runner.core.transitions import PauseReason
 
@@ -53,6 +54,8 @@ class SetWakeUp(Struct, frozen=True):
 class ReadAccount(Struct, frozen=True):
     """An agent is about to start. Look at its account, and answer with `AccountRead`."""
 
+    agent: Agent
+
 
 class TellQuestion(Struct, frozen=True):
     """Send the owner a notice."""
@@ -62,11 +65,19 @@ class TellQuestion(Struct, frozen=True):
     question: str
 
 
+class TellPassedOver(Struct, frozen=True):
+    """Send the owner a notice."""
+
+    agent: str
+    fix: str
+
+
 class Work(Struct, frozen=True):
     """A chat is told to work on the phase. A run starts an agent, and answers with `AgentEnded`."""
 
     phase: str
     resumed: bool
+    agent: Agent
 
 
 class Wait(Struct, frozen=True):
@@ -74,6 +85,7 @@ class Wait(Struct, frozen=True):
     until: datetime | None = None
     holders: tuple[str, ...] = ()  # the workers that have all that is ready
     notify: bool = False
+    model: str = ""  # of the phase that waits
 
 
 class Stop(Struct, frozen=True):
@@ -85,4 +97,4 @@ class Stop(Struct, frozen=True):
 
 
 Decision = Work | Wait | Stop
-Effect = Log | RunChecks | Commit | SetAside | SetWakeUp | ReadAccount | TellQuestion | Decision
+Effect = Log | RunChecks | Commit | SetAside | SetWakeUp | ReadAccount | TellQuestion | TellPassedOver | Decision

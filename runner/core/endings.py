@@ -23,6 +23,8 @@ class Kind(StrEnum):
     SILENT = "silent"
     LOGIN_REFUSED = "login_refused"
     BLOCKED = "blocked"
+    UNKNOWN_MODEL = "unknown_model"
+    DISK_FULL = "disk_full"
     GONE = "gone"
     INTERRUPTED = "interrupted"
     CRASHED = "crashed"
@@ -32,6 +34,7 @@ class Counts(StrEnum):
     ATTEMPT = "an attempt"
     WAIT = "a wait for the reset"  # or trouble, while no reset is known
     TROUBLE = "trouble"
+    PASS_OVER = "the next agent's turn, or a pause"
     PAUSE = "a pause"
     NOTHING = "nothing"
 
@@ -39,7 +42,7 @@ class Counts(StrEnum):
 class Rule(NamedTuple):
     words: str  # follow "the agent"
     counts: Counts
-    patience_seconds: float = 0  # of backing off, before the run pauses
+    patience_seconds: float = 0  # of backing off, before the agent is passed over
     resumes: bool = True  # the next attempt goes on with the same conversation
 
 
@@ -54,7 +57,9 @@ ENDINGS = {
     Kind.EARLY_ERROR: Rule("ended in an error before any work", Counts.TROUBLE, 30 * MINUTE, resumes=False),
     Kind.SILENT: Rule("never got going", Counts.TROUBLE, 30 * MINUTE),
     Kind.LOGIN_REFUSED: Rule("was refused a login that had worked", Counts.TROUBLE, 3 * MINUTE),
-    Kind.BLOCKED: Rule("cannot go on without you", Counts.PAUSE),
+    Kind.BLOCKED: Rule("cannot go on without you", Counts.PASS_OVER),
+    Kind.UNKNOWN_MODEL: Rule("does not have the model", Counts.PASS_OVER),
+    Kind.DISK_FULL: Rule("found the disk full", Counts.PAUSE),
     Kind.GONE: Rule("lost its conversation", Counts.NOTHING, resumes=False),
     Kind.INTERRUPTED: Rule("was interrupted", Counts.NOTHING),
     Kind.CRASHED: Rule("lost its run", Counts.NOTHING),

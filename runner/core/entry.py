@@ -35,5 +35,6 @@ class Entry(TypedDict):
     pace: NotRequired[str | None]
     scheduler: NotRequired[str | None]
     until: NotRequired[str | None]
+    free_at: NotRequired[str | None]
     reserve: NotRequired[float | None]
     on_failure: NotRequired[str | None]

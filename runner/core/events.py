@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 from msgspec import Struct, field
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.plan.model import Plan
 from progressfile.runner.core.checks import Verdict
 from progressfile.runner.core.effects import Decision, RunChecks
@@ -114,11 +115,13 @@ class Settle(Event):
 class Next(Event):
     claim: bool
     inbox: str = ""  # under a run: where the next agent will report
-    account_is_stale: bool = False  # it has to be read before an agent may start
+    unread_accounts: tuple[str, ...] = ()  # the clients whose account has to be read before they may start
 
 
 class StillWaiting(Event):
     """Something has changed during a run's wait. If the wait still holds, the plan is not read."""
+
+    model: str = ""  # of the phase that waits
 
 
 class Rearm(Event):
@@ -157,6 +160,7 @@ class CheckTried(Event):
 
 
 class AccountRead(Event):
+    agent: Agent
     facts: AccountFacts
 
 

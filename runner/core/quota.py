@@ -7,6 +7,7 @@ USER, OBSERVED = "user_input", "observed"
 FIRST_GUESS, LATER_GUESS = "fallback_5h15min", "auto_extended"
 WINDOW = timedelta(hours=5)
 FIVE_HOUR = "five_hour"
+_LAST_MOMENT = timedelta(seconds=30)  # a request this close to a reset may land in the next window
 UNDATED = "undated"  # a limit that gave no reset; ours is the time of the next try
 
 
@@ -15,7 +16,7 @@ class Limit(NamedTuple):
     source: str = OBSERVED
     used: float | None = None  # per cent
     refused: bool = False  # a request was turned down, so paid overage does not cover it
-    found_with: str = ""  # the --model of the run that found it
+    found_with: str = ""  # the models with which runs have found it, with spaces between them
     asked: bool = False  # of a guess: a chat has already asked its owner for the real time
 
     @property
@@ -68,7 +69,7 @@ def _combined(old: Limit, new: Limit) -> Limit:
         source=new.source,
         used=max(figures, default=None),
         refused=old.refused or new.refused,
-        found_with=new.found_with or old.found_with,
+        found_with=" ".join(dict.fromkeys(f"{old.found_with} {new.found_with}".split())),
     )
 
 
@@ -92,6 +93,14 @@ def exhausted_until(window: Window, account: Account, reserve: float, since: dat
     return max(resets, default=None)
 
 
+def is_over_by(free_at: datetime, five_hour: Limit | None, request_at: datetime) -> bool:
+    """Whether the window that a request would use, or would open, has ended by then."""
+    lands_at = request_at + _LAST_MOMENT
+    if five_hour and not five_hour.guessed and five_hour.reset > lands_at:
+        return five_hour.reset <= free_at
+    return lands_at + WINDOW <= free_at
+
+
 def model_family(kind: str) -> str:
     """Such as "opus", for a limit on one model."""
     return kind.partition("seven_day_")[2]
@@ -108,4 +117,4 @@ def _holds(kind: str, limit: Limit, account: Account, reserve: float) -> bool:
 
 
 def _uses(model: str, family: str, limit: Limit) -> bool:
-    return model != "" and (family in model or model == limit.found_with)
+    return model != "" and (family in model or model in limit.found_with.split())

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct, field
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.plan.model import Status
 from progressfile.runner.core.endings import Kind
 
@@ -49,7 +50,8 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
 
     id: str  # marks its processes
     stage: Stage
-    agent: str = ""  # empty for a tick made by hand
+    client: str = field(default="", name="agent")  # empty for a tick made by hand
+    model: str = ""
     reading: str = ""  # empty in a worktree, whose agent has only a copy of the plan
     inbox: str = ""
     pid: int = 0
@@ -66,13 +68,17 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     commit_tried: bool = False
 
     @property
+    def agent(self) -> Agent:
+        return Agent(self.client, self.model)
+
+    @property
     def may_edit_plan(self) -> bool:
         """Whether an edit that we have not seen yet may be this agent's."""
         return self.stage in (Stage.WORKING, Stage.ENDED)
 
 
 class Conversation(Struct, frozen=True):
-    agent: str
+    client: str = field(name="agent")
     id: str
     tokens: int = 0  # that have been counted for it
 
@@ -132,6 +138,13 @@ class Headway(Struct, frozen=True, omit_defaults=True):
     fruitless: int = 0  # attempts since
 
 
+class PassedOver(Struct, frozen=True):
+    """An agent that cannot work until the owner has helped it."""
+
+    fix: str
+    owner_is_told: bool = False
+
+
 class Record(Struct, omit_defaults=True):
     plan_number: int = 0  # rises when a new plan is written to the same path
     directory: str = ""  # the one that registered the plan last
@@ -154,7 +167,8 @@ class Record(Struct, omit_defaults=True):
     headway: Headway = Headway()
     branch: str | None = None  # the one that it works on; empty for a detached HEAD
     must_mend_git: str = ""  # the phase whose agent has left git in a wrong state
-    login_has_worked: bool = False
+    logged_in: tuple[str, ...] = ()  # the clients that have got a request through
+    passed_over: dict[str, PassedOver] = field(default_factory=dict)  # by client, or by `client:model`
     baseline: dict[str, bool] = field(default_factory=dict)  # whether a check passed before the present phase
     commits_stopped: bool = False
     own_changes: tuple[str, ...] = ()  # from version 1: the files that its agents have left uncommitted

@@ -6,10 +6,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from progressfile.parsers.agent_names import Agent
+from progressfile.runner.core.arguments import take_option
 from progressfile.runner.core.quota import Account
 
 # These stay with the entry, so they hold for every later call. The others hold for one run.
-ENTRY_KEYS = ("section", "by", "pace", "scheduler", "until", "reserve", "on_failure")
+ENTRY_KEYS = ("section", "by", "pace", "scheduler", "until", "free_at", "reserve", "on_failure")
+_MODEL_OPTIONS = ("--model", "-m")
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -18,12 +21,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     pace: str | None = None
     scheduler: str | None = None
     until: str | None = None
+    free_at: str | None = None
     reserve: float | None = None
     on_failure: str | None = None
 
-    agent: str = ""  # the client, and whose quota counts
+    agent: str = ""  # the first client, and whose quota counts for a chat or an `agent_cmd`
+    agent_list: tuple[Agent, ...] = ()  # empty if `agent` says all
     agent_cmd: str = ""
-    extra: tuple[str, ...] = ()  # arguments for the agent
+    extra: tuple[str, ...] = ()  # arguments for the first client
     allow: tuple[str, ...] = ()
     no_sandbox: bool = False
     attempts: int = 3
@@ -60,11 +65,28 @@ class Settings(Struct, frozen=True, kw_only=True):
         return f"{by or ''}:{self.section or ''}"
 
     @property
+    def agents(self) -> tuple[Agent, ...]:
+        return self.agent_list or (Agent(self.agent),)
+
+    @property
+    def clients(self) -> list[str]:
+        return list(dict.fromkeys(agent.client for agent in self.agents))
+
+    def for_agent(self, agent: Agent) -> "Settings":
+        """The settings of a run that has only this agent."""
+        extra = list(self.extra) if agent.client == self.agent else []
+        if agent.model:
+            for name in _MODEL_OPTIONS:
+                _, extra = take_option(extra, name)
+            extra += ["--model", agent.model]
+        return replace(self, agent=agent.client, agent_list=(), extra=tuple(extra))
+
+    @property
     def model(self) -> str:
         words = [part for argument in self.extra for part in argument.split("=", 1)]
         model = "default"
         for flag, value in zip(words, words[1:], strict=False):
-            if flag in ("--model", "-m"):
+            if flag in _MODEL_OPTIONS:
                 model = value.lower()
         return model
 

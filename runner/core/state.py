@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.plan.edits import Change, join_notes
 from progressfile.parsers.plan.model import CLOSED, WORK_STATES, Phase, Plan, Status, leaves
 from progressfile.runner.core.checks import Approvals, is_command
@@ -62,7 +63,11 @@ class State(Struct, kw_only=True):
 
     @property
     def account(self) -> Account:
-        return self.given.account(is_run=self.caller.is_run)
+        """That of the caller's first agent. A chat has no other."""
+        return self.account_of(self.given.agents[0])
+
+    def account_of(self, agent: Agent) -> Account:
+        return self.given.for_agent(agent).account(is_run=self.caller.is_run)
 
     @property
     def plan(self) -> Plan:

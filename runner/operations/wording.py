@@ -173,7 +173,7 @@ def stop_cause(answer: StopAnswer, flags: str = "") -> str:
     if answer.reason == "closed":
         return "this entry is closed, but the plan has open phases again."
     if answer.reason == "deadline":
-        return "no more can be done before the --until deadline."
+        return "no more can be done before the deadline of --until or --free-at."
     if answer.detail:
         return f"the plan is paused: {' '.join(answer.detail.splitlines())}."
     return "the plan is paused."

@@ -140,7 +140,7 @@ def _phase_of_attempt(old: RecordV1) -> str:
 
 def _attempt(old: RecordV1, phase_id: str, reading: str) -> Attempt:
     # Its id is empty, because version 1 marked the processes with the plan's name alone.
-    attempt = Attempt("", Stage.WORKING, agent=old.conversation.get("agent", "unknown"), reading=reading)
+    attempt = Attempt("", Stage.WORKING, client=old.conversation.get("agent", "unknown"), reading=reading)
     if old.attempt.phase:
         return replace(attempt, inbox=old.attempt.reports, pid=old.attempt.pid, started=old.attempt.started or 0)
     reports = (Report(say=old.reported[phase_id]),) if phase_id in old.reported else ()

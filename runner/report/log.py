@@ -14,8 +14,9 @@ _WORDING = {
     "registered": "registered {text}",
     "replaced": "a new plan has taken the place of the old one",
     "started": "phase {phase} started: {title}",
-    "attempt": "phase {phase}, attempt {number}{resumed}: {title}",
+    "attempt": "phase {phase}, attempt {number}{agent_and_job}{resumed}: {title}",
     "attempt_ended": "phase {phase}: agent {outcome}{because}",
+    "passed_over": "the run goes on without {agent}{because}",
     "denied": "phase {phase}: agent was denied {text}",
     "fell_back": "phase {phase}: the client fell back from {model} to {text}",
     "done": "phase {phase} done: {title}",
@@ -53,6 +54,8 @@ def describe(line: Line) -> str:
     facts["outcome"] = _OUTCOMES.get(str(facts["outcome"]), facts["outcome"])
     if facts["resumed"]:
         facts["resumed"] = ", resumed"
+    if facts["agent"]:
+        facts["agent_and_job"] = f" with {facts['agent']}"
     if facts["survivors"]:
         facts["survivors"] = ", after ending the agent that a killed run left"
     if facts["reason"]:

@@ -168,6 +168,8 @@ def _plan_needs(state: State, night: list[Dated]) -> list[str]:
     for _, line in night:
         if line["event"] == "commits_stopped":
             needs.append(f"the night went on without commits, so its later work is uncommitted: {line['text']}")
+        if line["event"] == "passed_over":
+            needs.append(f"the night went on without {line['agent']}: {line['text']}")
     if unapproved := state.unapproved():
         needs.append(f"{count(len(unapproved), 'check')} not approved; read them with `progress trust`")
     return needs

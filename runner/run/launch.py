@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.plan.model import Phase
 from progressfile.runner.agents.access import ENTRY_VARIABLE, INBOX_VARIABLE
 from progressfile.runner.agents.base import Adapter, Request
@@ -59,7 +60,9 @@ def assign(transaction: Transaction, identity: str) -> Assignment:
     known = state.of(identity)
     phase_id, _ = state.seen_as(identity)
     log = new_log(transaction.path, phase_id, transaction.now)
-    facts = {"number": known.failed_attempts + 1, "resumed": bool(_conversation(state, identity))}
+    facts: dict[str, object] = {"number": known.failed_attempts + 1, "resumed": bool(_conversation(state, identity))}
+    if known.attempt and (len(state.given.agents) > 1 or known.attempt.model):
+        facts["agent"] = str(known.attempt.agent)
     transaction.log("attempt", identity, **facts, log=str(log), change=known.open_change)
     return Assignment(state, identity, log)
 
@@ -69,11 +72,11 @@ def _conversation(state: State, identity: str) -> str:
     return conversation.id if conversation and _CONVERSATION_ID.fullmatch(conversation.id) else ""
 
 
-def general_request(state: State, tree: Tree) -> Request:
-    """What is the same for every attempt."""
+def general_request(state: State, agent: Agent, tree: Tree) -> Request:
+    """What is the same for every attempt of this agent."""
     dropped = {*withheld_variables(state.settings, os.environ), "CLAUDE_CODE_SESSION_ID"}
     return Request(
-        settings=state.settings,
+        settings=state.settings.for_agent(agent),
         plan=tree.plan,
         directory=directory_of(state.entry),
         root=tree.root,
@@ -90,7 +93,7 @@ def prepare_launch(assignment: Assignment, tree: Tree) -> Launch:
     launcher = launcher_folder(tree.plan, identity)
     variables = phase_variables(tree.plan, phase.id, phase.title)
     variables |= {INBOX_VARIABLE: known.attempt.inbox, ENTRY_VARIABLE: state.caller.entry_id}
-    general = general_request(state, tree)
+    general = general_request(state, known.attempt.agent, tree)
     request = general._replace(
         env={**general.env, **variables, "PATH": f"{launcher}{os.pathsep}{os.environ.get('PATH', os.defpath)}"},
         inbox=Path(known.attempt.inbox),

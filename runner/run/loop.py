@@ -12,6 +12,7 @@ from progressfile.parsers.errors import UserError
 from progressfile.runner.core import events
 from progressfile.runner.core.effects import Effect, Stop, Work
 from progressfile.runner.core.record import ADOPTED
+from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import without_quote
 from progressfile.runner.core.transitions import PauseReason
@@ -143,9 +144,16 @@ def _advance(tree: Tree, event: events.Event | None, transaction: Transaction) -
         if not record.attempts() and (problem := tree.git_problem(record.branch)):
             transaction.apply(events.GitMoved(problem, while_landing=False))
         transaction.apply(events.Woke())
-        is_stale = not isinstance(event, events.AccountRead) and not transaction.state.given.agent_cmd
-        effects = advance(transaction, events.Next(claim=True, inbox=new_inbox_path(), account_is_stale=is_stale))
+        unread = _unread_accounts(transaction.state.given, event)
+        effects = advance(transaction, events.Next(claim=True, inbox=new_inbox_path(), unread_accounts=unread))
     (effect,) = effects
     if isinstance(effect, Work):
         return transaction.state, assign(transaction, effect.phase)
     return transaction.state, effect
+
+
+def _unread_accounts(settings: Settings, last: events.Event | None) -> tuple[str, ...]:
+    if settings.agent_cmd:
+        return ()
+    just_read = last.agent.client if isinstance(last, events.AccountRead) else ""
+    return tuple(client for client in settings.clients if client != just_read)

@@ -1,17 +1,20 @@
 """The summary that a run prints before it starts: what it will do, and what it will survive."""
 
 import os
+from collections import defaultdict
 from datetime import datetime
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Phase, Plan, Status
 from progressfile.parsers.plan.remarks import reading_remarks
 from progressfile.runner.agents.access import API_KEYS
 from progressfile.runner.agents.base import Adapter
 from progressfile.runner.agents.clients import withheld_variables
+from progressfile.runner.core.availability import agent_of_phase
 from progressfile.runner.core.checks import Verdict, is_command
 from progressfile.runner.core.decide import decide
-from progressfile.runner.core.effects import Decision, Wait, Work
+from progressfile.runner.core.effects import Decision, Stop, Wait, Work
 from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.state import State
@@ -26,7 +29,9 @@ from progressfile.runner.system.platform import CANNOT_START
 from progressfile.runner.workspace.listing import LARGEST_FILE
 
 
-def outlook(state: State, place: Place, adapter: Adapter, verdict: Verdict | None, now: datetime) -> dict[str, str]:
+def outlook(
+    state: State, place: Place, adapters: dict[Agent, Adapter], verdict: Verdict | None, now: datetime
+) -> dict[str, str]:
     settings = state.settings
     counts = state.counts()
     decision = decide(state, now)
@@ -38,9 +43,10 @@ def outlook(state: State, place: Place, adapter: Adapter, verdict: Verdict | Non
         "Phases": f"{count(sum(counts.values()), 'phase')}, {counts['done']} done, {counts['failed']} failed",
         "Skipped": _ids(state.having(Status.SKIPPED)),
         "First": f"phase {first.id}: {brief(first.title, 100)}" if first else "nothing is left to do",
-        "Agent": settings.agent_cmd or settings.agent,
-        "May run": adapter.may_run() or "whatever that command permits",
-        **adapter.remarks(),
+        "Agent": settings.agent_cmd or ", then ".join(map(str, settings.agents)),
+        "Models": _models(state),
+        "May run": _may_run(adapters),
+        **{name: text for adapter in adapters.values() for name, text in adapter.remarks().items()},
         "Checks": _checks(state, verdict),
         "Commits": _commits(settings, place),
         "Failures": _failures(place),
@@ -54,9 +60,32 @@ def outlook(state: State, place: Place, adapter: Adapter, verdict: Verdict | Non
         lines["Chat"] = f"a chat began phase {first.id}; stop it if it is still at work"
     if isinstance(decision, Wait) and decision.until:
         lines["Starts"] = f"{when(decision.until, now)} ({decision.reason})"
+    if isinstance(decision, Stop) and decision.reason == "deadline":
+        lines["Starts"] = "never, since --until or --free-at leaves it no quota to use"
     lines["Restart"] = _lost_at_a_restart(settings)
     lines["Notice"] = _withheld(settings)
     return {name: text for name, text in lines.items() if text}
+
+
+def _models(state: State) -> str:
+    by_model = defaultdict(list)
+    for phase in state.unfinished():
+        if phase.model:
+            by_model[phase.model].append(phase)
+    parts = []
+    for model, phases in by_model.items():
+        try:
+            parts.append(f"{agent_of_phase(state.settings, model)} for phase {_ids(phases)}")
+        except UserError as error:  # these come first, so that no cut hides them
+            parts.insert(0, f'"{brief(model, 40)}" of phase {_ids(phases)} is not followed, since {error}')
+    return brief("; ".join(parts), 1000)
+
+
+def _may_run(adapters: dict[Agent, Adapter]) -> str:
+    by_client = {agent.client: adapter.may_run() for agent, adapter in adapters.items()}
+    if len(by_client) > 1:
+        return ". ".join(f"With {client}: {text}" for client, text in by_client.items())
+    return "".join(by_client.values()) or "whatever that command permits"
 
 
 def _first_phase(state: State, decision: Decision) -> Phase | None:
@@ -171,8 +200,9 @@ def _entry_settings(settings: Settings, now: datetime) -> str:
     values.pop("scheduler", None)  # only a chat has one
     if settings.by == "auto":
         del values["by"]
-    if deadline := instant(settings.until):
-        values["until"] = when(deadline, now)
+    for key in ("until", "free_at"):
+        if deadline := instant(values.get(key)):
+            values[key] = when(deadline, now)
     return ", ".join(f"{key.replace('_', '-')} {value}" for key, value in values.items() if value)
 
 

@@ -2,16 +2,26 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Status
 from progressfile.runner.agents.clients import adapter_for
 from progressfile.runner.core import events
-from progressfile.runner.core.effects import Commit, Effect, ReadAccount, RunChecks, SetAside, TellQuestion, Wait
+from progressfile.runner.core.effects import (
+    Commit,
+    Effect,
+    ReadAccount,
+    RunChecks,
+    SetAside,
+    TellPassedOver,
+    TellQuestion,
+    Wait,
+)
 from progressfile.runner.core.endings import Kind, Outcome
-from progressfile.runner.core.instants import when
+from progressfile.runner.core.instants import instant, when
+from progressfile.runner.core.quota import FIVE_HOUR, is_over_by
 from progressfile.runner.core.record import ChangeInfo, Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.operations.answers import Question
@@ -52,7 +62,7 @@ class Performer:
             self._work(task)
             return None
         if isinstance(task, ReadAccount):
-            return events.AccountRead(adapter_for(general_request(state, self._tree)).account())
+            return events.AccountRead(task.agent, adapter_for(general_request(state, task.agent, self._tree)).account())
         if isinstance(task, RunChecks):
             return self._check(task)
         if isinstance(task, Commit):
@@ -64,6 +74,9 @@ class Performer:
         if isinstance(task, TellQuestion):
             question = question_line(Question(task.phase_id, task.title, task.question))
             self.notify("question", f"needs `progress answer {task.phase_id} 'TEXT'`. {question}")
+            return None
+        if isinstance(task, TellPassedOver):
+            self.notify("passed_over", f"goes on without {task.agent}: {task.fix}")
             return None
         assert isinstance(task, Wait)
         return self._wait(task)
@@ -83,7 +96,7 @@ class Performer:
         self._display.working(launch.adapter)
         try:
             with self._tree.showing_life():
-                outcome = self._supervisor(launch, self._access.settings, self._clock, self._watcher(launch))
+                outcome = self._supervisor(launch, self._access.settings, self._clock, self._watcher(state, launch))
         except Interrupted:
             self._agent_ended(launch, Outcome(Kind.INTERRUPTED))
             raise
@@ -111,10 +124,10 @@ class Performer:
     def _unless_disk_is_full(self, launch: Launch, outcome: Outcome) -> Outcome:
         """On a full disk an agent can neither work nor report."""
         if not inbox.has_ended(launch.inbox) and (fix := lack_of_space(self._tree.root)):
-            return Outcome(Kind.BLOCKED, outcome.said, fix)
+            return Outcome(Kind.DISK_FULL, outcome.said, fix)
         return outcome
 
-    def _watcher(self, launch: Launch) -> Callable[[int], bool]:
+    def _watcher(self, state: State, launch: Launch) -> Callable[[int], bool]:
         """Saves what a run after a crash or a reboot would need, as soon as it is known."""
         saved: object = None
 
@@ -125,7 +138,7 @@ class Performer:
                 with suppress(UserError):  # the agent works on, and we try again in a moment
                     self._access.apply_once(_news_of(launch, pid))
                     saved = news
-            return self._access.is_wanted()
+            return self._access.is_wanted() and _keeps_morning_free(state, launch, self._clock.now())
 
         return watch
 
@@ -152,12 +165,19 @@ class Performer:
         while self._clock.now() < until and not self._access.files_have_changed():
             seconds_left = (until - self._clock.now()).total_seconds()
             self._clock.sleep(min(max(seconds_left, 0), self._clock.poll_seconds))
-        return events.StillWaiting()
+        return events.StillWaiting(wait.model)
 
     def notify(self, event: str, message: str) -> None:
         task = self._access.entry_at_start["task_name"]
         for fault in notify(self._access.settings, self._access.directory, event, task, f"{task} {message}"):
             self._access.transact_once(partial(Transaction.log, event="notify_failed", text=fault))
+
+
+def _keeps_morning_free(state: State, launch: Launch, now: datetime) -> bool:
+    """An agent that works across a reset would open the next window."""
+    free_at = instant(state.settings.free_at)
+    known = state.window.get((launch.adapter.request.settings.agent, FIVE_HOUR))
+    return not free_at or is_over_by(free_at, launch.adapter.limits.get(FIVE_HOUR, known), now)
 
 
 def _changes_to_keep(state: State) -> set[str]:

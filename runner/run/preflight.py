@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.errors import UserError
 from progressfile.runner.agents.base import Adapter
 from progressfile.runner.core.checks import EXEMPT, Approval, Verdict
@@ -58,8 +59,9 @@ def refuse_if_unfit(transaction: Transaction) -> None:
     settings = transaction.state.settings
     if transaction.run_is_alive:
         raise UserError("a run is already working on this plan; see `progress status`", file=transaction.path)
-    if not settings.agent_cmd and not shutil.which(settings.agent):
-        raise UserError(f"`{settings.agent}` is not on PATH; install it, or name another agent with --agent-cmd")
+    for client in () if settings.agent_cmd else settings.clients:
+        if not shutil.which(client):
+            raise UserError(f"`{client}` is not on PATH; install it, or name another agent with --agent-cmd")
 
 
 def wanted_approval(state: State, consent: Consent) -> Approval | None:
@@ -105,12 +107,12 @@ def unapproved_checks(state: State) -> list[str]:
     return [f"phase {phase.id}: {command}" for phase, command in state.unapproved().items()]
 
 
-def with_account(state: State, adapter: Adapter, now: datetime) -> State:
+def with_account(state: State, agent: Agent, adapter: Adapter, now: datetime) -> State:
     """The state with what the client says of its quota. Refuses a run that would be billed."""
     facts = adapter.account()
     if facts.billed and not state.settings.allow_api_key:
         raise UserError(billing_fix(facts.billed))
-    return step(state, AccountRead(facts), now)[0]
+    return step(state, AccountRead(agent, facts), now)[0]
 
 
 def register_run(transaction: Transaction, plan: Path | None, shown: Shown) -> Transaction:

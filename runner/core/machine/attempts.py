@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from progressfile.parsers.plan.ids import lookup
 from progressfile.parsers.plan.model import ENDED, Status
+from progressfile.runner.core.effects import Work
 from progressfile.runner.core.endings import (
     ENDINGS,
     MOST_CUT_SHORT,
@@ -22,7 +23,7 @@ from progressfile.runner.core.events import (
     RunStarted,
     TreeRead,
 )
-from progressfile.runner.core.machine.accounts import back_off, learn_limits
+from progressfile.runner.core.machine.accounts import back_off, learn_limits, pass_over
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.machine.questions import ask
 from progressfile.runner.core.quota import current
@@ -67,16 +68,18 @@ def on_run_died(draft: Draft, _event: RunDied) -> None:
             draft.update_attempt(identity, stage=Stage.ENDED, ending=Kind.CRASHED)
 
 
-def begin_attempt(draft: Draft, identity: str, inbox: str) -> None:
+def begin_attempt(draft: Draft, work: Work, inbox: str) -> None:
     state = draft.state
+    identity = work.phase
+    client, model = work.agent
     settings = state.settings
     if state.record.may_add is None:
         state.record.may_add = max(len(state.plan.phases), LEAST_ADDITIONS)
     conversation = state.of(identity).conversation
-    if conversation and (conversation.agent != settings.agent or settings.agent_cmd):
+    if conversation and (conversation.client != client or settings.agent_cmd):
         draft.update(identity, conversation=None)
     reading = "" if settings.worktree else settings.reading
-    draft.new_attempt(identity, Stage.WORKING, agent=settings.agent, reading=reading, inbox=inbox)
+    draft.new_attempt(identity, Stage.WORKING, client=client, model=model, reading=reading, inbox=inbox)
     if not state.of(identity).open_change:
         name = f"{draft.now:%Y%m%dT%H%M%S}-{state.record.attempts_made:06}"
         draft.update(identity, changes=(*state.of(identity).changes, ChangeInfo(name, Fate.OPEN)))
@@ -91,7 +94,7 @@ def on_agent_heard(draft: Draft, event: AgentHeard) -> None:
     known = draft.state.of(event.phase).conversation
     is_new = event.conversation not in ("", known.id if known else "")
     if is_new and draft.state.of(event.phase).worker:
-        draft.update(event.phase, conversation=Conversation(attempt.agent, event.conversation))
+        draft.update(event.phase, conversation=Conversation(attempt.client, event.conversation))
 
     # The notes go into the plan only after the attempt: a write now could break the agent's `git stash pop`.
     news = event.reports[len(attempt.reports) :]
@@ -107,16 +110,19 @@ def on_agent_ended(draft: Draft, event: AgentEnded) -> None:
     result = event.result
     attempt = state.of(event.phase).attempt
     assert attempt
+    agent = attempt.agent
     if result.account and state.given.agent_cmd:  # only its words say whose quota such an agent spends
         state.given = replace(state.given, agent=result.account)
-    if result.worked:
-        state.record.login_has_worked = True
-    kind = classify(result, reported=bool(attempt.reports), login_has_worked=state.record.login_has_worked)
+        agent = agent._replace(client=result.account)
+    if result.worked and agent.client not in state.record.logged_in:
+        state.record.logged_in += (agent.client,)
+    kind = classify(result, reported=bool(attempt.reports), login_has_worked=agent.client in state.record.logged_in)
     outcome = result.outcome._replace(kind=kind)
-    learn_limits(draft, result)
+    learn_limits(draft, agent, result)
     _keep_or_end_conversation(draft, event.phase, kind, result.tokens)
     draft.update_attempt(
         event.phase,
+        client=agent.client,
         stage=Stage.ENDED,
         ending=kind,
         said=outcome.said,
@@ -125,7 +131,7 @@ def on_agent_ended(draft: Draft, event: AgentEnded) -> None:
         needs_permission=result.allowing_would_help and not result.edited,
     )
     _log_ending(draft, event.phase, result._replace(outcome=outcome))
-    back_off(draft, outcome, worked=bool(result.worked))
+    back_off(draft, agent, outcome, worked=bool(result.worked))
     _count_cut_short(draft, event.phase, kind)
 
 
@@ -145,7 +151,7 @@ def _log_ending(draft: Draft, identity: str, result: AgentResult) -> None:
         draft.log("fell_back", identity, model=result.model, text=result.fell_back_to)
     if attempt.denied:
         draft.log("denied", identity, text=attempt.denied)
-    quota = current(state.window, state.account.agent, draft.now)
+    quota = current(state.window, attempt.client, draft.now)
     used = quota.used if quota else None
     has_had_its_say = result.outcome.kind is Kind.ENDED and _claim_of(attempt).say
     text = "" if has_had_its_say else result.outcome.said or result.outcome.fix
@@ -272,10 +278,20 @@ def close_attempt(draft: Draft, identity: str, attempt: Attempt) -> None:
     draft.update(identity, attempt=None)
     if not state.of(identity).question:
         draft.update(identity, to_put_back="")
-    if attempt.ending and ENDINGS[attempt.ending].counts is Counts.PAUSE and not state.all_done():
-        draft.pause(PauseReason.AGENT, attempt.fix, attempt.said)
+    if attempt.ending and not state.all_done():
+        _ask_for_help(draft, attempt, attempt.ending)
     if costs_an_attempt(attempt.ending):
         _measure_headway(draft)
+
+
+def _ask_for_help(draft: Draft, attempt: Attempt, ending: Kind) -> None:
+    """For the endings that only the owner can mend."""
+    if ending is Kind.UNKNOWN_MODEL:
+        pass_over(draft, f"{attempt.client}:{attempt.model}", PauseReason.AGENT, attempt.fix, attempt.said)
+    elif ENDINGS[ending].counts is Counts.PASS_OVER:
+        pass_over(draft, attempt.client, PauseReason.AGENT, attempt.fix, attempt.said)
+    elif ENDINGS[ending].counts is Counts.PAUSE:
+        draft.pause(PauseReason.AGENT, attempt.fix, attempt.said)
 
 
 def _measure_headway(draft: Draft) -> None:

@@ -7,6 +7,7 @@ from progressfile.runner.core.checks import Unapproved, Verdict
 from progressfile.runner.core.decide import gate, lost_phases
 from progressfile.runner.core.effects import RunChecks
 from progressfile.runner.core.events import Checked, CheckTried, Done, Settle
+from progressfile.runner.core.machine.accounts import tell_passed_over
 from progressfile.runner.core.machine.attempts import close_attempt, refusal_costs_attempt
 from progressfile.runner.core.machine.commands import refuse_if_taken_over
 from progressfile.runner.core.machine.draft import Draft
@@ -41,7 +42,7 @@ def on_done(draft: Draft, event: Done) -> None:
 def on_settle(draft: Draft, _event: Settle) -> None:
     state = draft.state
     # Even a run that is about to stop leaves the tree without a failed phase's work.
-    if set_aside_next(draft) or (state.caller.is_run and tell_next(draft)):
+    if state.caller.is_run and (set_aside_next(draft) or tell_next(draft) or tell_passed_over(draft)):
         return
     if gate(state) or state.tree_is_astray:
         return

@@ -1,5 +1,7 @@
 """The commands that change a phase or an entry at once."""
 
+from typing import Literal
+
 from progressfile.parsers.errors import UserError
 from progressfile.parsers.plan.model import Phase, Status
 from progressfile.runner.core.events import Added, Fail, Note, Pause, Registered, Released, Resume, Retry, Skip
@@ -10,10 +12,12 @@ from progressfile.runner.core.machine.waking import turn_window
 from progressfile.runner.core.state import State
 from progressfile.runner.core.transitions import Move, PauseReason
 
+_DEADLINES: tuple[Literal["until", "free_at"], ...] = ("until", "free_at")
+
 
 def refuse_if_taken_over(state: State, phase: Phase) -> None:
     attempt = state.of_phase(phase).attempt
-    if state.caller.chat and state.caller.shut_out and attempt and attempt.agent:
+    if state.caller.chat and state.caller.shut_out and attempt and attempt.client:
         raise UserError(f"`progress run` has taken phase {phase.id} over; leave it to the run, and end your turn")
 
 
@@ -74,9 +78,10 @@ def on_resume(draft: Draft, event: Resume) -> None:
     if not state.caller.shut_out:
         state.record.may_add = None
 
-    deadline = instant(state.entry.get("until"))
-    if deadline and (deadline <= draft.now or reason == PauseReason.DEADLINE):
-        del state.entry["until"]
+    for key in _DEADLINES:
+        deadline = instant(state.entry.get(key))
+        if deadline and (deadline <= draft.now or reason == PauseReason.DEADLINE):
+            del state.entry[key]
     draft.activate()
 
 
@@ -89,7 +94,7 @@ def on_registered(draft: Draft, event: Registered) -> None:
     if not event.for_run and not draft.state.caller.run_is_alive:
         record.branch = None
     record.failures = 0
-    record.login_has_worked = False
+    record.logged_in = ()
     record.baseline = {}
     record.ended_in_window = False
 

@@ -180,8 +180,10 @@ class Draft:
         state = self.state
         state.record.failures = 0
         state.record.headway = Headway()
+        state.record.passed_over = {}
         if state.entry["status"] != "active":
-            self.end_backoff()
+            for client in state.given.clients:
+                self.end_backoff(client)
             self.log("resumed")
         self.set_entry_status("active")
 
@@ -192,7 +194,5 @@ class Draft:
         if may_lift_pause or entry["status"] == "done":
             self.activate()
 
-    def end_backoff(self) -> None:
-        backoffs = dict(self.state.backoffs)
-        backoffs.pop(self.state.account.agent, None)
-        self.state.backoffs = backoffs
+    def end_backoff(self, client: str) -> None:
+        self.state.backoffs = {name: backoff for name, backoff in self.state.backoffs.items() if name != client}

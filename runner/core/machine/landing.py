@@ -15,7 +15,7 @@ from progressfile.runner.core.transitions import Move, PauseReason
 def set_aside_next(draft: Draft) -> bool:
     """Ask for the change of one phase that will not go on to be set aside. Returns whether there was one."""
     state = draft.state
-    if not state.caller.is_run or state.tree_is_astray:
+    if state.tree_is_astray:
         return False
     for identity, phase_state in state.record.phases.items():
         change = phase_state.open_change

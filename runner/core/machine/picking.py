@@ -5,7 +5,8 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from progressfile.parsers.plan.model import Status
-from progressfile.runner.core.decide import decide, gate, misses_deadline, timed_wait
+from progressfile.runner.core.availability import best_offer
+from progressfile.runner.core.decide import decide, gate
 from progressfile.runner.core.effects import Decision, ReadAccount, Stop, Wait, Work
 from progressfile.runner.core.events import Next, StillWaiting
 from progressfile.runner.core.machine.attempts import begin_attempt
@@ -22,8 +23,8 @@ def on_next(draft: Draft, event: Next) -> None:
     if not decision:
         guess_reset(draft)
         decision = decide(draft.state, draft.now)
-        if isinstance(decision, Work) and event.account_is_stale:
-            draft.effects.append(ReadAccount())
+        if isinstance(decision, Work) and decision.agent.client in event.unread_accounts:
+            draft.effects.append(ReadAccount(decision.agent))
             return
         if isinstance(decision, Work) and event.claim:
             _claim(draft, decision.phase)
@@ -33,15 +34,15 @@ def on_next(draft: Draft, event: Next) -> None:
     draft.effects.append(decision)
 
 
-def on_still_waiting(draft: Draft, _event: StillWaiting) -> None:
+def on_still_waiting(draft: Draft, event: StillWaiting) -> None:
     state = draft.state
-    wait = timed_wait(state, draft.now)
-    if not wait or gate(state) or misses_deadline(state, wait, draft.now):
+    offer = best_offer(state, event.model, draft.now)
+    if not offer or not offer.wait or gate(state):
         return
     # The record has what the owner's commands have done. Edits by hand are judged when the wait is over.
     identities = state.record.readings.get(state.settings.reading, {})
     if any(state.of(identity).status in (Status.PENDING, Status.IN_PROGRESS) for identity in identities):
-        draft.effects.append(_announce_wait(draft, wait))
+        draft.effects.append(_announce_wait(draft, offer.wait))
 
 
 def _claim(draft: Draft, identity: str) -> None:
@@ -75,7 +76,7 @@ def _for_run(draft: Draft, decision: Decision, inbox: str) -> Decision:
     """Nobody watches a run, so it starts its own agents and tells the owner what they must know."""
     if isinstance(decision, Work):
         set_wake(draft, None, decision)
-        begin_attempt(draft, decision.phase, inbox)
+        begin_attempt(draft, decision, inbox)
         return decision
     if isinstance(decision, Wait):
         return _announce_wait(draft, decision)

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from progressfile.runner.core.decide import RUN_IS_WORKING, decide, gate, next_wake
+from progressfile.runner.core.availability import next_wake
+from progressfile.runner.core.decide import RUN_IS_WORKING, decide, gate
 from progressfile.runner.core.effects import Decision, SetWakeUp, Stop, Wait, Work
 from progressfile.runner.core.entry import Armed
 from progressfile.runner.core.events import Rearm, Woke
