@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 
+from progressfile.parsers.agent_names import MODEL_NAME
 from progressfile.parsers.plan.blocks import Block, Source
 from progressfile.parsers.plan.code_spans import split_code
 from progressfile.parsers.plan.model import Field, Item
@@ -18,7 +19,7 @@ _LINE = re.compile(
     re.I,
 )
 _IS_CUT = re.compile(rf"(?:^|[,&]|\b(?:and|und|(?:{NOUNS})s?))$", re.I)
-_MODEL = re.compile(r"[a-z][\w.:/\[\]-]{0,79}", re.I | re.A)
+
 _NEXT_FIELD = re.compile(r" [|·] +[*_]*\w[\w ]{0,20}[*_]*:")
 _BULLET = re.compile(r"\s*[-*+] +")
 
@@ -91,7 +92,7 @@ def add_field_line(item: Item, label: str, value: str, row: int) -> None:
         value = value.strip("*_`")
     if not name or not value or (name == "verify" and not _is_only_code(value)):
         return
-    if name != "model" or _MODEL.fullmatch(value):
+    if name != "model" or MODEL_NAME.fullmatch(value):
         field = Field(row, (row, 0), (0, 0), value, (row, 0))
         item.field_lines = {**item.field_lines, name: (*item.field_lines.get(name, ()), field)}
 

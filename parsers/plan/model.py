@@ -92,6 +92,7 @@ class Item:
     verify: str = ""
     model: str = ""
     needs: tuple[Item, ...] = ()
+    has_own_needs: bool = False  # it names all that it needs, which may be nothing
     steps: tuple[Item, ...] = ()  # the boxes below it that are not phases themselves
     copies: tuple[Item, ...] = ()  # other items that give the state of the same phase
     detail: Item | None = None  # a section elsewhere that describes this phase

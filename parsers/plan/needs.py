@@ -49,6 +49,7 @@ def _from_field(plan: Plan, phase: Phase) -> Iterator[Problem]:
             yield Problem(phase.line, message, Weight.ALWAYS, phase)
             return
         phase.needs += tuple(leaves(found[0]))
+    phase.has_own_needs = bool(phase.fields["needs"].text)
 
 
 def _declared_by(item: Item) -> Iterator[tuple[int, str]]:
@@ -72,6 +73,7 @@ def _in_other_tables(source: Source) -> Iterator[tuple[int, Name, str]]:
 
 
 def _from_text(plan: Plan, steps: References, declared: list[tuple[Item, int, str]]) -> Iterator[Problem]:
+    in_doubt: set[Phase] = set()
     for item, row, value in declared:
         own = steps.phases_of(item)
         if not own or item is plan.title:
@@ -79,6 +81,8 @@ def _from_text(plan: Plan, steps: References, declared: list[tuple[Item, int, st
         needed = []
         unresolved = []
         for reference in filter(None, _BETWEEN.split(_REMARK.sub("", value).strip())):
+            if reference.strip().lower() in NOTHING:
+                continue
             if found := steps.meant_by(reference.strip(), item):
                 needed += found
             elif plain(reference.split()[0] if reference.split() else "") not in map(plain, NOTHING):
@@ -86,11 +90,17 @@ def _from_text(plan: Plan, steps: References, declared: list[tuple[Item, int, st
         others = tuple(dict.fromkeys(phase for phase in needed if phase not in own))
         for phase in own:
             phase.needs += others
+        if unresolved:
+            in_doubt.update(own)
+        elif len(own) == 1 and value.strip():  # what a section needs does not free its tasks from each other
+            next(iter(own)).has_own_needs = True
         if unresolved and not all(phase.closed for phase in own):
             message = (
                 f'this needs "{", ".join(unresolved)[:100]}", which is no phase of the plan, so nothing waits for it'
             )
             yield Problem(row + 1, message, Weight.NEVER)
+    for phase in in_doubt:
+        phase.has_own_needs = False
 
 
 def _circular(phases: list[Phase]) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ from progressfile.runner.cli.common import Json, Session, emit, target
 from progressfile.runner.operations.window import window_json
 from progressfile.runner.operations.wording import question_line
 from progressfile.runner.registry.entry_file import Registry, label_of, plan_of
+from progressfile.runner.registry.paths import job_folders
 from progressfile.runner.registry.target import registration_hint
 from progressfile.runner.registry.transaction import look
 from progressfile.runner.registry.window_file import load_window
@@ -73,12 +74,16 @@ def status_(session: Session = None, as_json: Json = False) -> None:
     window = load_window()
     entries = transaction.registry.entries
     others = sum(entry_id != transaction.entry_id and entries[entry_id]["status"] != "done" for entry_id in entries)
-    data = {"entry": None, "window": window_json(window, now), "others": others}
+    data: dict[str, object] = {"entry": None, "window": window_json(window, now), "others": others}
     lines = [f"No plan is registered here; {registration_hint(transaction.target.cwd)}."]
     if transaction.located:
         here = standing(transaction)
         data = here.as_json() | data | {"entry": here.as_json()}
         lines = _status_lines(here, now)
+        if worktrees := [str(folder) for folder in job_folders(transaction.path).values()]:
+            data["job_worktrees"] = worktrees
+            fate = "" if here.run_alive else " (the next `run`, or `remove`, saves their work and deletes them)"
+            lines.append(f"Jobs' worktrees: {', '.join(worktrees)}{fate}")
     emit(data, as_json, lambda: [*lines, *window_lines(window, now), f"Other entries: {others}"])
 
 
@@ -93,6 +98,7 @@ def _status_lines(here: Standing, now: datetime) -> list[str]:
         f"Done: {here.progress_text()}",
         f"Error: {here.error}" if here.error else f"Phase: {here.phase_text()}",
         f"State: {state}",
+        *map(str, here.jobs),
         *map(question_line, here.questions),
         f"Wake-up: {here.wake_text(now)}",
     ]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from msgspec.structs import replace
 
 from progressfile.parsers.agent_names import Agent, parse_agent
 from progressfile.parsers.errors import UserError
@@ -36,7 +37,7 @@ from progressfile.runner.registry.transaction import look, transact
 from progressfile.runner.run import background, preflight
 from progressfile.runner.run.launch import general_request
 from progressfile.runner.run.notify import checked_url
-from progressfile.runner.run.outlook import outlook, try_first_check
+from progressfile.runner.run.outlook import outlook, phases_at_once, try_first_check
 from progressfile.runner.run.place import prepared_place, with_earlier_worktree
 from progressfile.runner.run.preflight import Consent, Shown
 from progressfile.runner.run.service import login_warning
@@ -59,6 +60,9 @@ def run_(
         ),
     ] = None,
     agent_cmd: Annotated[str, typer.Option(metavar="CMD", help="Any other agent; its brief is on stdin.")] = "",
+    jobs: Annotated[
+        int, typer.Option(metavar="N", min=1, max=16, help="Work on up to N independent phases at once.")
+    ] = 1,
     verify: Annotated[str | None, typer.Option(metavar="CMD", help="A check for every phase.")] = None,
     verify_at: VerifyAt = None,
     trust: Annotated[bool, _flag("--trust", "Approve the plan's own checks without asking.")] = False,
@@ -77,7 +81,7 @@ def run_(
     timeout: Annotated[str, typer.Option(metavar="SPAN", help="The most for one attempt, or one check.")] = "2h",
     commit: Annotated[bool, _flag("--commit", "Commit each phase's change, and nothing else.")] = False,
     worktree: Annotated[bool, _flag("--worktree", "Work and commit on a branch and in a folder of its own.")] = False,
-    setup: Annotated[str, typer.Option(metavar="CMD", help="Run this once in a new worktree.")] = "",
+    setup: Annotated[str, typer.Option(metavar="CMD", help="Run this once in each new worktree.")] = "",
     allow_overage: Annotated[bool, _flag("--allow-overage", "Go on when the work costs paid credits.")] = False,
     allow_api_key: Annotated[
         bool, _flag("--allow-api-key", "Let a key, a token or a cloud provider be billed.")
@@ -115,6 +119,7 @@ def run_(
         allow=tuple(allow or ()),
         no_sandbox=no_sandbox,
         attempts=attempts,
+        jobs=jobs,
         start=future(start, now, "--start") or "",
         margin=parse_duration(margin).total_seconds(),
         timeout=parse_duration(timeout).total_seconds(),
@@ -129,14 +134,15 @@ def run_(
     )
     _refuse_bad_settings(settings, now)
     asked = with_earlier_worktree(target(session)._replace(settings=settings, chat=""), plan)
-    settings = asked.settings
-    if setup and not settings.worktree:
-        raise typer.BadParameter("it runs in a new worktree, so add --worktree", param_hint="--setup")
+    if setup and not asked.settings.worktree and jobs == 1:
+        raise typer.BadParameter("it runs in a new worktree, so add --worktree or --jobs", param_hint="--setup")
     at_end = None if verify_at is None else verify_at == "end"
     shown = _preview(asked, plan, Consent(verify, at_end, trust, trust), dry_run=dry_run, as_json=as_json)
     if dry_run:
         return
 
+    settings = replace(asked.settings, jobs=shown.jobs)
+    asked = asked._replace(settings=settings)
     registered = transact(asked, lambda transaction: preflight.register_run(transaction, plan, shown))
     if detach:
         background.start(registered.entry_id, registered.entry)
@@ -198,7 +204,8 @@ def _preview(asked: Target, plan: Path | None, consent: Consent, *, dry_run: boo
         lines = outlook(approved, place, adapters, verdict, transaction.now)
     data = {name.lower().replace(" ", "_"): text for name, text in lines.items()}
     emit(data, as_json, lambda: [f"{name + ':':<11}{text}" for name, text in lines.items()])
-    return Shown(approved.approvals.here, place.worktree, verdict)
+    jobs = state.given.jobs if phases_at_once(state) > 1 else 1
+    return Shown(approved.approvals.here, place.worktree, verdict, jobs)
 
 
 def _with_consent(state: State, consent: Consent) -> State:

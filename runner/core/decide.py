@@ -2,11 +2,15 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from progressfile.parsers.agent_names import Agent
+from progressfile.parsers.plan.independence import earlier_phases_awaited
 from progressfile.parsers.plan.model import CLOSED, Phase, Problem, Status, Weight
 from progressfile.runner.core.availability import best_offer
 from progressfile.runner.core.checks import Unapproved
 from progressfile.runner.core.effects import Decision, Stop, Wait, Work
+from progressfile.runner.core.jobs import free_job, taken_jobs
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
 from progressfile.runner.core.transitions import PauseReason
@@ -29,6 +33,19 @@ def gate(state: State) -> Wait | Stop | None:
 
 def decide(state: State, now: datetime) -> Decision:
     """The answer for a caller that has passed the gate. docs/answers.md lists these rules in their order."""
+    decision = _decide(state, now)
+    if not state.has_jobs:
+        return decision
+    if isinstance(decision, Work):
+        job = free_job(state, decision.phase)
+        return replace(decision, job=job) if job else Wait("busy")
+    # What is under way is finished first, and its outcome may change the answer.
+    if taken_jobs(state):
+        return Wait("busy", decision.until if isinstance(decision, Wait) else None)
+    return decision
+
+
+def _decide(state: State, now: datetime) -> Decision:
     pick = own_phase(state) or _first_ready(state)
     holders = () if pick else _holders(state)
     if not holders and (problem := _obstacle(state, pick)):
@@ -50,7 +67,7 @@ def decide(state: State, now: datetime) -> Decision:
 
 def own_phase(state: State) -> Phase | None:
     """The phase that the caller has in progress, or else one in progress that nobody holds."""
-    started = state.having(Status.IN_PROGRESS)
+    started = [phase for phase in state.having(Status.IN_PROGRESS) if not _is_with_a_job(state, phase)]
     for worker in (state.caller.worker, ""):
         for phase in started:
             if state.of_phase(phase).worker == worker:
@@ -58,14 +75,30 @@ def own_phase(state: State) -> Phase | None:
     return None
 
 
+def _is_with_a_job(state: State, phase: Phase) -> bool:
+    return state.has_jobs and state.of_phase(phase).attempt is not None
+
+
 def _first_ready(state: State) -> Phase | None:
-    for phase in state.plan.phases:
+    for phase in _free_to_start(state):
         phase_state = state.of_phase(phase)
         if phase_state.status is not Status.PENDING or phase_state.surplus or phase_state.question:
             continue
         if all(state.status(need) in CLOSED for need in phase.needs):
             return phase
     return None
+
+
+def _free_to_start(state: State) -> list[Phase]:
+    """Beside a job's phase, only those may start that the plan declares independent of it."""
+    phases = state.plan.phases
+    if not state.has_jobs:
+        return phases
+    under_way = {phase for phase in phases if _is_with_a_job(state, phase)}
+    held_up = under_way | {phase for phase in state.having(Status.PENDING) if under_way.intersection(phase.needs)}
+    first = next((position for position, phase in enumerate(phases) if phase in held_up), len(phases))
+    pairs = zip(phases, earlier_phases_awaited(phases), strict=True)
+    return [phase for phase, awaited in pairs if awaited <= first and phase not in under_way]
 
 
 def _holders(state: State) -> tuple[str, ...]:

@@ -26,6 +26,14 @@ class RunChecks(Struct, frozen=True):
     attempt: str | None  # its id; None for a `progress done` that was typed
 
 
+class Merge(Struct, frozen=True):
+    """Bring a job's change into the run's tree, and answer with `Merged`, `MergeRefused` or `GitMoved`."""
+
+    phase: str
+    change: str
+    branch: str | None
+
+
 class Commit(Struct, frozen=True):
     """Commit a phase's change, and answer with `Committed`, `CommitRefused` or `GitMoved`."""
 
@@ -42,6 +50,7 @@ class SetAside(Struct, frozen=True):
     change: str
     message: str  # of the commit that undoes its agents' commits; empty if the run makes none
     branch: str | None
+    is_in_tree: bool = True  # a job's change may never have come there
 
 
 class SetWakeUp(Struct, frozen=True):
@@ -78,6 +87,7 @@ class Work(Struct, frozen=True):
     phase: str
     resumed: bool
     agent: Agent
+    job: int = 0
 
 
 class Wait(Struct, frozen=True):
@@ -97,4 +107,6 @@ class Stop(Struct, frozen=True):
 
 
 Decision = Work | Wait | Stop
-Effect = Log | RunChecks | Commit | SetAside | SetWakeUp | ReadAccount | TellQuestion | TellPassedOver | Decision
+Effect = (
+    Log | RunChecks | Merge | Commit | SetAside | SetWakeUp | ReadAccount | TellQuestion | TellPassedOver | Decision
+)

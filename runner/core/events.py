@@ -202,6 +202,16 @@ class GitMoved(Event):
     while_landing: bool = True
 
 
+class Merged(Event):
+    phase: str
+
+
+class MergeRefused(Event):
+    phase: str
+    why: str  # for its agent
+    is_conflict: bool = False
+
+
 class Committed(Event):
     phase: str
     commit: str = ""  # empty if there was nothing to commit

@@ -24,6 +24,7 @@ class Stage(StrEnum):
 
     WORKING = "working"
     ENDED = "ended"  # the agent is gone, but we have not yet read what it did
+    MERGING = "merging"  # its agent has said done in a job, and its change is to come into the run's tree
     CHECKING = "checking"
     LANDING = "landing"  # its checks have passed, and its change is being committed
 
@@ -52,6 +53,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     stage: Stage
     client: str = field(default="", name="agent")  # empty for a tick made by hand
     model: str = ""
+    job: int = 0  # from 1; 0 if it works in the run's own tree
     reading: str = ""  # empty in a worktree, whose agent has only a copy of the plan
     inbox: str = ""
     pid: int = 0
@@ -81,6 +83,7 @@ class Conversation(Struct, frozen=True):
     client: str = field(name="agent")
     id: str
     tokens: int = 0  # that have been counted for it
+    job: int = 0  # it can go on only there, since it knows that job's paths
 
 
 class Exchange(Struct, frozen=True):
@@ -90,6 +93,7 @@ class Exchange(Struct, frozen=True):
 
 class Fate(StrEnum):
     OPEN = "open"  # the phase is not over, or its change has not been dealt with
+    IN_JOB = "in_job"  # the same, but the change is not in the run's tree
     KEPT = "kept"
     SET_ASIDE = "set_aside"
 
@@ -125,9 +129,13 @@ class PhaseState(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def open_change(self) -> str:
         """The name of the change that its next attempt would add to."""
-        if self.changes and self.changes[-1].fate is Fate.OPEN:
+        if self.changes and self.changes[-1].fate in (Fate.OPEN, Fate.IN_JOB):
             return self.changes[-1].name
         return ""
+
+    @property
+    def change_is_in_job(self) -> bool:
+        return bool(self.changes) and self.changes[-1].fate is Fate.IN_JOB
 
 
 class Headway(Struct, frozen=True, omit_defaults=True):

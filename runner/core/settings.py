@@ -32,6 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     allow: tuple[str, ...] = ()
     no_sandbox: bool = False
     attempts: int = 3
+    jobs: int = 1
     start: str = ""
     margin: float = 15
     timeout: float = 7200

@@ -70,6 +70,10 @@ class State(Struct, kw_only=True):
         return self.given.for_agent(agent).account(is_run=self.caller.is_run)
 
     @property
+    def has_jobs(self) -> bool:
+        return self.caller.is_run and self.given.jobs > 1
+
+    @property
     def plan(self) -> Plan:
         assert self.identified
         return self.identified.plan

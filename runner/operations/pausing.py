@@ -12,9 +12,9 @@ from progressfile.runner.core.events import Pause, Rearm, Released, Resume
 from progressfile.runner.core.transitions import PauseReason
 from progressfile.runner.operations.advance import rearm
 from progressfile.runner.operations.answers import WithWakeUps
-from progressfile.runner.registry.entry_file import plan_of
+from progressfile.runner.registry.entry_file import directory_of, plan_of
 from progressfile.runner.registry.inbox import refuse_agent
-from progressfile.runner.registry.paths import plan_folder
+from progressfile.runner.registry.paths import job_folders, plan_folder
 from progressfile.runner.registry.run_file import run_path
 from progressfile.runner.registry.run_lock import end_survivors
 from progressfile.runner.registry.target import Target
@@ -77,6 +77,14 @@ def _delete_worktree(entry: Entry) -> None:
         delete_worktree(worktree, plan_of(entry))
 
 
+def _delete_job_trees(entry: Entry) -> None:
+    """Those that a killed run has left."""
+    if job_folders(plan_of(entry)):
+        from progressfile.runner.workspace.job_trees import delete_job_trees
+
+        delete_job_trees(plan_of(entry), directory_of(entry))
+
+
 def remove(target: Target) -> EntryAnswer:
     """Delete the entry and its worktree, and free its claims. The plan and the branch stay."""
 
@@ -106,6 +114,8 @@ def _stop_work(target: Target, action: Callable[[Transaction], EntryAnswer]) -> 
     transaction, answer = transact(target, lambda transaction: (transaction, action(transaction)))
     if not transaction.run_is_alive:
         end_survivors(transaction.path, transaction.state.record)
+        if answer.removed:
+            _delete_job_trees(transaction.entry)
     return answer
 
 
@@ -119,6 +129,7 @@ def remove_finished(target: Target) -> list[str]:
             if entry["status"] == "done":
                 with suppress(UserError):  # an entry whose worktree has unsaved work stays; `remove` there says why
                     _delete_worktree(entry)
+                    _delete_job_trees(entry)
                     finished.append(entry_id)
         folders = {plan_folder(plan_of(entries.pop(entry_id))) for entry_id in finished}
         folders -= {plan_folder(plan_of(entry)) for entry in entries.values()}

@@ -45,6 +45,29 @@ def record_path(plan: Path) -> Path:
     return plan_folder(plan) / "record.json"
 
 
-def open_attempt_path(plan: Path) -> Path:
+def open_attempt_path(plan: Path, job: int = 0) -> Path:
     """The file's time is the attempt's last sign of life."""
-    return plan_folder(plan) / "before.json"
+    return plan_folder(plan) / (f"before-{job}.json" if job else "before.json")
+
+
+def snapshots_folder(plan: Path, job: int = 0) -> Path:
+    return plan_folder(plan) / (f"snapshots-{job}" if job else "snapshots")
+
+
+def worktrees_folder() -> Path:
+    # Claude Code refuses to edit files inside its own folder.
+    if not home().is_relative_to(claude_folder()) and ".claude" not in home().parts:
+        return Path(os.path.realpath(home())) / "worktrees"
+    state_home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Path(os.path.realpath(state_home)) / "progress" / "worktrees"
+
+
+def job_folder(plan: Path, job: int) -> Path:
+    """The top of a job's worktree."""
+    return worktrees_folder() / f"jobs-{plan_key(plan)}" / str(job)
+
+
+def job_folders(plan: Path) -> dict[int, Path]:
+    """Those that exist."""
+    found = sorted(job_folder(plan, 1).parent.glob("[0-9]*"))
+    return {int(folder.name): folder for folder in found if folder.name.isdecimal()}

@@ -7,6 +7,7 @@ from progressfile.parsers.plan.ids import find, lookup
 from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.registry.entry_file import is_in_worktree
+from progressfile.runner.registry.paths import job_folders
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.report.summary import night_of
 from progressfile.runner.workspace.change import Change
@@ -23,7 +24,7 @@ def change_of_phase(transaction: Transaction, typed: str, earlier: int) -> Chang
     for info in newest_first[earlier:]:
         if change := load_change(transaction.path, info.name):
             return change
-        if info.fate is not Fate.OPEN:  # an open one may just not have been saved yet
+        if info.fate not in (Fate.OPEN, Fate.IN_JOB):  # an open one may just not have been saved yet
             raise UserError(f"the change of phase {typed} is no longer kept, or no snapshot could be taken of it")
     return Change()
 
@@ -39,11 +40,13 @@ def _identity(state: State, typed: str) -> str:
 def change_of_night(transaction: Transaction) -> Change:
     """All that the last night has left in the tree."""
     phases = transaction.state.record.phases.values()
-    set_aside = {info.name for phase in phases for info in phase.changes if info.fate is Fate.SET_ASIDE}
+    infos = [info for phase in phases for info in phase.changes]
+    elsewhere = {info.name for info in infos if info.fate in (Fate.SET_ASIDE, Fate.IN_JOB)}
     names = [line["change"] for _, line in night_of(transaction.path) if "change" in line]
     night = Change()
-    for name in dict.fromkeys(names):
-        change = None if name in set_aside else load_change(transaction.path, name)
+    # Jobs' changes come into the tree in the order of their merges, which is each one's last mention.
+    for name in reversed(dict.fromkeys(reversed(names))):
+        change = None if name in elsewhere else load_change(transaction.path, name)
         if change:
             night.prefix = change.prefix
             for path, edit in change.edits.items():
@@ -56,6 +59,9 @@ def put_back(transaction: Transaction, change: Change) -> list[str]:
     root = transaction.directory
     if is_in_worktree(transaction.entry, transaction.target.cwd):
         root = Path(transaction.entry.get("worktree") or root)
+    for top in job_folders(transaction.path).values():
+        if transaction.target.cwd.resolve().is_relative_to(top):
+            root = top / change.prefix
     rewrite = work_out(root, change.edits)
     if rewrite.left:
         path = next(iter(rewrite.left))

@@ -34,6 +34,8 @@ _WORDING = {
     "added": "phase {phase} added: {title}",
     "waiting": "waiting until {until} ({reason})",
     "woke": "woke up",
+    "merged": "phase {phase} merged into the run's tree",
+    "merge_refused": "phase {phase} goes back to its agent{because}",
     "commit": "commit {commit}{because}",
     "commit_refused": "phase {phase} refused at its commit{because}",
     "commits_stopped": "the night goes on without commits{because}",
@@ -56,6 +58,8 @@ def describe(line: Line) -> str:
         facts["resumed"] = ", resumed"
     if facts["agent"]:
         facts["agent_and_job"] = f" with {facts['agent']}"
+    if facts["job"]:
+        facts["agent_and_job"] = f"{facts['agent_and_job']} in job {facts['job']}"
     if facts["survivors"]:
         facts["survivors"] = ", after ending the agent that a killed run left"
     if facts["reason"]:

@@ -17,6 +17,7 @@ from progressfile.runner.operations.answers import PhaseInfo, Question, describe
 from progressfile.runner.registry.entry_file import Registry, directory_of, label_of
 from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import Transaction, look
+from progressfile.runner.report.jobs import JobInfo, jobs_of
 
 _OVERDUE_AFTER = timedelta(minutes=2)
 _LIMIT_NAMES = {FIVE_HOUR: "5-hour window", "seven_day": "weekly limit", "undated": "limit with no reset given"}
@@ -32,6 +33,7 @@ class Standing(NamedTuple):
     phase: PhaseInfo | None = None  # the one in progress, or else the first that is pending
     error: str = ""
     questions: Sequence[Question] = ()
+    jobs: Sequence[JobInfo] = ()
 
     @property
     def run_is_missing(self) -> bool:
@@ -44,6 +46,8 @@ class Standing(NamedTuple):
             data["phase"] = {"id": phase.id, "title": phase.title, "status": phase.status, "line": phase.line}
         if self.questions:
             data["questions"] = self.questions
+        if self.jobs:
+            data["jobs"] = self.jobs
         if self.error:
             data["error"] = self.error
         return data
@@ -94,6 +98,8 @@ def standing(transaction: Transaction) -> Standing:
         here = here._replace(error=str(error))
     else:
         here = here._replace(counts=state.counts(), phase=_current_phase(state), questions=open_questions(state))
+        if transaction.run_is_alive:
+            here = here._replace(jobs=list(jobs_of(state).values()))
     return here._replace(run_alive=transaction.run_is_alive)
 
 
@@ -103,7 +109,8 @@ def standing_of(entry_id: str, registry: Registry, now: datetime) -> Standing:
 
 
 def _current_phase(state: State) -> PhaseInfo | None:
-    phases = state.having(Status.IN_PROGRESS) or state.having(Status.PENDING)
+    pending = sorted(state.having(Status.PENDING), key=lambda phase: bool(state.of_phase(phase).question))
+    phases = state.having(Status.IN_PROGRESS) or pending
     return describe_phase(state, phases[0]) if phases else None
 
 

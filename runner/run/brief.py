@@ -43,6 +43,8 @@ class Surroundings(NamedTuple):
     may_run: str
     subjects: Sequence[str] = ()  # of the repository's last commits
     files: Mapping[Phase, Sequence[str]] = {}  # that a phase has changed in the tree
+    job_root: Path | None = None
+    conflicts: Sequence[str] = ()  # the files in which this phase's work has met other work
 
 
 def write_brief(state: State, phase: Phase, around: Surroundings) -> str:
@@ -50,26 +52,29 @@ def write_brief(state: State, phase: Phase, around: Surroundings) -> str:
         "You are doing one phase of a plan, unattended: the owner is away. Each phase gets a fresh agent. "
         f"The plan is {around.plan}; `progress show --raw` prints it, and `progress next` prints this brief again."
     )
-    earlier_work = _earlier_work(state, phase, around)
+    earlier_work = beginning(_earlier_work(state, phase, around), "`progress diff`", 2)
     parts = [
         beginning(introduction, "`progress status`", _WHOLE),
         _titled("The plan's goal and rules", 6, Part(1, partial(_background, passages(state.plan, phase)))),
         _titled("The other phases", 8, *other_phases(state, phase, around.files)),
         _titled("Your phase", 8, _task(state, phase)),
-        _titled("So far in your phase", 8, *_so_far(state, phase), beginning(earlier_work, "`progress diff`", 2)),
+        _titled("So far in your phase", 8, *_so_far(state, phase), earlier_work, _conflicts(around)),
         _titled("How to work", 8, beginning(_HOW_TO_WORK, "", _WHOLE), *_rules(state, phase, around)),
         _titled("How to end", _WHOLE, beginning(_HOW_TO_END, "")),
     ]
     return fit(parts, MOST_BYTES, "\n\n") + "\n"
 
 
-def write_reminder(state: State, phase: Phase) -> str:
+def write_reminder(state: State, phase: Phase, around: Surroundings) -> str:
     """For an agent that goes on with its conversation. The owner may have edited its phase or added a note."""
     text = (
         "You were interrupted. Go on with your phase, as it stands now. `progress next` prints your whole brief. "
         "End with `progress done`, `progress ask` or `progress fail`."
     )
-    return fit([beginning(text, "", _WHOLE), _task(state, phase), *_so_far(state, phase)], MOST_BYTES) + "\n"
+    if around.job_root:
+        text += " Other phases' work may have come into your files, so read a file again before you edit it."
+    parts = [beginning(text, "", _WHOLE), _task(state, phase), *_so_far(state, phase), _conflicts(around)]
+    return fit(parts, MOST_BYTES) + "\n"
 
 
 def _titled(title: str, weight: int, *parts: Part) -> Part:
@@ -144,12 +149,22 @@ def _earlier_work(state: State, phase: Phase, around: Surroundings) -> str:
     return "\n".join(lines)
 
 
+def _conflicts(around: Surroundings) -> Part:
+    text = (
+        f"Other work has landed meanwhile, and conflicts with this phase's in {file_list(around.conflicts)}. "
+        "Resolve that first, so that both work. A text file has conflict markers. "
+        "Any other file is as this phase left it, and `progress diff` with this phase's id shows what that replaces."
+    )
+    return beginning(text if around.conflicts else "", "`git diff`", 8)
+
+
 def _rules(state: State, phase: Phase, around: Surroundings) -> list[Part]:
     checks = [_check_line(check, state.record.baseline.get(check)) for check in state.checks(phase)]
     return [
         beginning("\n".join(checks) or "- No check will run, so test your work yourself.", "`progress check`", 8),
         beginning(f"- You may run {around.may_run}." if around.may_run else "", "the owner's settings", 8),
         beginning(_git_rules(state, around.subjects), "`git log`", 12),
+        beginning(_worktree_rule(state, around.job_root), "`progress status`", 12),
     ]
 
 
@@ -176,9 +191,17 @@ def _git_rules(state: State, subjects: Sequence[str]) -> str:
     if subjects:
         lines[0] += " The latest subjects, for their style:"
         lines += [f"    {brief(subject, 100)}" for subject in subjects]
-    if settings.worktree:
-        lines.append(
-            f"- You are in a git worktree, {state.entry.get('worktree')}. Change no file outside it. "
-            "Its copy of the plan counts for nothing."
-        )
     return "\n".join(lines)
+
+
+def _worktree_rule(state: State, job_root: Path | None) -> str:
+    root = job_root or (state.entry.get("worktree") if state.settings.worktree else None)
+    if not root:
+        return ""
+    rule = f"- You are in a git worktree, {root}. Change no file outside it. Its copy of the plan counts for nothing."
+    if not job_root:
+        return rule
+    return (
+        f"{rule} Other agents do other phases at the same time, so keep your edits to what your phase needs. "
+        "Your change is merged with theirs, without the files that git ignores, and the checks run on the result."
+    )

@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,12 +59,13 @@ def new_inbox_path() -> str:
 def assign(transaction: Transaction, identity: str) -> Assignment:
     state = transaction.state
     known = state.of(identity)
+    assert known.attempt
     phase_id, _ = state.seen_as(identity)
     log = new_log(transaction.path, phase_id, transaction.now)
     facts: dict[str, object] = {"number": known.failed_attempts + 1, "resumed": bool(_conversation(state, identity))}
-    if known.attempt and (len(state.given.agents) > 1 or known.attempt.model):
+    if len(state.given.agents) > 1 or known.attempt.model:
         facts["agent"] = str(known.attempt.agent)
-    transaction.log("attempt", identity, **facts, log=str(log), change=known.open_change)
+    transaction.log("attempt", identity, **facts, job=known.attempt.job, log=str(log), change=known.open_change)
     return Assignment(state, identity, log)
 
 
@@ -85,7 +87,7 @@ def general_request(state: State, agent: Agent, tree: Tree) -> Request:
     )
 
 
-def prepare_launch(assignment: Assignment, tree: Tree) -> Launch:
+def prepare_launch(assignment: Assignment, tree: Tree, conflicts: Sequence[str]) -> Launch:
     state, identity, log = assignment
     phase = state.phase(identity)
     known = state.of(identity)
@@ -103,12 +105,14 @@ def prepare_launch(assignment: Assignment, tree: Tree) -> Launch:
     )
     adapter = adapter_for(request)
     subjects = tree.repository.recent_subjects() if tree.repository and state.settings.commit else []
-    brief = write_brief(state, phase, Surroundings(tree.plan, adapter.may_run(), subjects, _files(state, phase, tree)))
+    job_root = tree.root if tree.job else None
+    around = Surroundings(tree.plan, adapter.may_run(), subjects, _files(state, phase, tree), job_root, conflicts)
+    brief = write_brief(state, phase, around)
     return Launch(
         phase=identity,
         adapter=adapter,
         brief=brief,
-        prompt=write_reminder(state, phase) if request.conversation else brief,
+        prompt=write_reminder(state, phase, around) if request.conversation else brief,
         directory=tree.root,
         env={**adapter.default_variables, **request.env},
         launcher=launcher,
@@ -116,7 +120,7 @@ def prepare_launch(assignment: Assignment, tree: Tree) -> Launch:
         inbox=request.inbox,
         log=log,
         tag=process_tag(tree.plan, known.attempt.id),
-        branch=state.record.branch,
+        branch="" if tree.job else state.record.branch,
     )
 
 

@@ -1,6 +1,7 @@
 """The agent's output, one bounded file per attempt."""
 
 import os
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -21,9 +22,10 @@ def _prune(folder: Path) -> None:
     newest_first = sorted(folder.iterdir(), reverse=True)
     total_bytes = 0
     for number, log in enumerate(newest_first, 1):
-        total_bytes += log.stat().st_size
-        if number >= FILES_KEPT or total_bytes > FOLDER_BYTES:
-            log.unlink()
+        with suppress(FileNotFoundError):  # another job is doing the same
+            total_bytes += log.stat().st_size
+            if number >= FILES_KEPT or total_bytes > FOLDER_BYTES:
+                log.unlink()
 
 
 def _open_private(name: str, flags: int) -> int:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core import events
-from progressfile.runner.core.effects import Effect, Stop, Work
+from progressfile.runner.core.effects import Effect, Stop, Wait, Work
 from progressfile.runner.core.record import ADOPTED
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.state import State
@@ -40,12 +40,13 @@ class Run:
         worktree = access.entry_at_start.get("worktree") if target.settings.worktree else None
         self.access = access
         self.tree = Tree(access.path, access.directory, Path(worktree) if worktree else None)
-        self._performer = Performer(access, self.tree, display, clock, supervisor)
+        self.performer = Performer(access, self.tree, display, clock, supervisor)
 
     def to_the_end(self) -> StopAnswer:
         with owning(self.access.path):
             try:
-                return self._loop()
+                with self.performer.threads.joining():
+                    return self._loop()
             except Interrupted as signal:
                 self._after_signal(signal.number)
                 raise
@@ -53,7 +54,8 @@ class Run:
                 self._after_error(explain(error) if isinstance(error, OSError) else error)
                 raise
             finally:
-                self.tree.drop_snapshots()
+                with suppress(UserError, OSError):
+                    self._tidy()
                 with suppress(UserError):
                     self.access.apply_once(events.RunEnded())
 
@@ -62,24 +64,42 @@ class Run:
         event = None
         while True:
             self.access.note_files()
-            # A stage is on disk before its effect starts.
-            state, task = self.access.transact(partial(_advance, self.tree, event))
+            state, task = self._next_task(event)
             event = None
             if not isinstance(task, Stop):
-                event = self._performer.perform(state, task)
+                event = self.performer.perform(state, task)
                 continue
             answer = self._stop(state, task)
-            self.tree.drop_snapshots()
+            self._tidy()
             if self.access.transact(partial(_end_unless_lifted, state)):
                 return answer
+
+    def _next_task(self, event: events.Event | None) -> tuple[State, Effect | Assignment]:
+        """A stage is on disk before its effect starts. While a job's agent works, nothing ends the run."""
+        threads = self.performer.threads
+        jobs_are_busy = threads.are_busy
+        threads.collect()
+        try:
+            state, task = self.access.transact(partial(_advance, self.tree, event))
+        except UserError:
+            if not jobs_are_busy:
+                raise
+            return self.access.look(), Wait("busy")  # the owner may be in the middle of an edit
+        if jobs_are_busy and isinstance(task, Stop):
+            return state, Wait("busy")
+        return state, task
+
+    def _tidy(self) -> None:
+        self.tree.drop_snapshots()
+        self.performer.job_trees.delete()
 
     def _stop(self, state: State, stop: Stop) -> StopAnswer:
         answer = describe_stop(state, stop)
         notice = stop_reason(replace(answer, detail=without_quote(answer.detail or "")))
         if stop.notify and stop.reason == "all_done":
-            self._performer.notify("done", f"is finished: {notice}")
+            self.performer.notify("done", f"is finished: {notice}")
         elif stop.notify:
-            self._performer.notify("stopped", f"stopped and needs you: {notice}")
+            self.performer.notify("stopped", f"stopped and needs you: {notice}")
         return answer
 
     def _take_over(self) -> None:
@@ -90,7 +110,7 @@ class Run:
         if record.own_changes:
             self.tree.adopt(ADOPTED, record.own_changes)
         change = self.tree.recover()
-        self.tree.drop_snapshots()  # the repository that they rest on may have changed since
+        self._tidy()  # the repository that the snapshots rest on may have changed since
         branch = self.tree.repository.branch() if self.tree.repository else None
 
         def announce(transaction: Transaction) -> None:
@@ -102,7 +122,7 @@ class Run:
                 transaction.apply(events.GitMoved(problem))
                 return
             for identity, attempt in record.attempts().items():
-                if attempt.may_edit_plan:
+                if attempt.may_edit_plan and not attempt.job:
                     transaction.apply(events.TreeRead(identity, self.tree.left_wrong(change, record.branch)))
 
         self.access.transact(announce)
@@ -122,7 +142,7 @@ class Run:
     def _after_error(self, error: UserError) -> None:
         with suppress(UserError):
             self.access.apply_once(events.Pause(PauseReason.ERROR, str(error)))
-        self._performer.notify("stopped", f"stopped and needs you: {without_quote(str(error))}")
+        self.performer.notify("stopped", f"stopped and needs you: {without_quote(str(error))}")
 
 
 def _end_unless_lifted(at_stop: State, transaction: Transaction) -> bool:
@@ -135,13 +155,14 @@ def _end_unless_lifted(at_stop: State, transaction: Transaction) -> bool:
 
 
 def _advance(tree: Tree, event: events.Event | None, transaction: Transaction) -> tuple[State, Effect | Assignment]:
-    if isinstance(event, events.Checked | events.Committed | events.CommitRefused | events.WasSetAside):
+    if event and not isinstance(event, events.StillWaiting | events.AccountRead | events.GitMoved):
         transaction.read_plan()
     effects = transaction.apply(event) if event else []
     if not effects:
         # On another branch the plan may be another, so git is asked first. An attempt has its own look at git.
         record = transaction.state.record
-        if not record.attempts() and (problem := tree.git_problem(record.branch)):
+        has_attempt_here = any(not attempt.job for attempt in record.attempts().values())
+        if not has_attempt_here and (problem := tree.git_problem(record.branch)):
             transaction.apply(events.GitMoved(problem, while_landing=False))
         transaction.apply(events.Woke())
         unread = _unread_accounts(transaction.state.given, event)

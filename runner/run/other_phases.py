@@ -31,12 +31,14 @@ def other_phases(state: State, phase: Phase, files: Mapping[Phase, Sequence[str]
     unfinished = state.having(Status.FAILED, Status.SKIPPED)
     unfinished += filter(None, map(state.phase, state.waiting()))
     to_come = [other for other in state.having(Status.PENDING) if not state.of_phase(other).question][:_MOST_OTHERS]
-    shown = {phase, *needed, *others, *unfinished[-_MOST_OTHERS:], *to_come}
+    alongside = [other for other in state.having(Status.IN_PROGRESS) if other is not phase and state.has_jobs]
+    shown = {*alongside, phase, *needed, *others, *unfinished[-_MOST_OTHERS:], *to_come}
     more = len(state.plan.phases) - len(shown)
     return [
         _group("Done, and yours needs them:", [_done(state, other, files) for other in needed], 8),
         _group("Done lately:", [_done(state, other, files) for other in others], 2, _OTHERS_BYTES),
         _group("Not done, and not yours:", [_not_done(state, one) for one in unfinished[-_MOST_OTHERS:]], 2, 2000),
+        _group("Under way in other worktrees:", [beginning(_name(one), "the plan") for one in alongside], 1),
         _group("Still to come, for other agents:", [beginning(_name(one), "the plan") for one in to_come], 1),
         beginning(f"Not shown here: {more} more. `progress show` lists them, with notes." if more else "", "", 8),
     ]

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.errors import UserError
+from progressfile.parsers.plan.independence import most_at_once
 from progressfile.parsers.plan.model import Phase, Plan, Status
 from progressfile.parsers.plan.remarks import reading_remarks
 from progressfile.runner.agents.access import API_KEYS
@@ -45,6 +46,7 @@ def outlook(
         "First": f"phase {first.id}: {brief(first.title, 100)}" if first else "nothing is left to do",
         "Agent": settings.agent_cmd or ", then ".join(map(str, settings.agents)),
         "Models": _models(state),
+        "Jobs": _jobs(state),
         "May run": _may_run(adapters),
         **{name: text for adapter in adapters.values() for name, text in adapter.remarks().items()},
         "Checks": _checks(state, verdict),
@@ -65,6 +67,20 @@ def outlook(
     lines["Restart"] = _lost_at_a_restart(settings)
     lines["Notice"] = _withheld(settings)
     return {name: text for name, text in lines.items() if text}
+
+
+def phases_at_once(state: State) -> int:
+    return most_at_once(state.plan.phases, set(state.having(Status.PENDING, Status.IN_PROGRESS)))
+
+
+def _jobs(state: State) -> str:
+    jobs = state.given.jobs
+    width = phases_at_once(state)
+    if width > 1:
+        return f"{jobs}; {width} phases can run at once{' (see --jobs)' if jobs == 1 else ''}"
+    if jobs > 1:
+        return f"1 and not {jobs}, since no two open phases are independent; give those that are a `Needs` of their own"
+    return ""
 
 
 def _models(state: State) -> str:

@@ -76,6 +76,8 @@ def _examine(tree: Tree, worktree: Worktree | None, transaction: Transaction) ->
     if not worktree and (problem := tree.git_problem(transaction.state.record.branch)):
         way_out = " (or `progress register` to go on here)" if problem.endswith("switch back") else ""
         raise UserError(problem + way_out)
+    if settings.jobs > 1 and not (tree.repository and tree.repository.head()):
+        raise UserError("--jobs needs git, and a repository with a commit; make one, or leave the option out")
     if settings.commit:
         if not tree.repository:
             raise UserError("--commit needs git, and a git repository; run `git init`, or leave the flag out")
@@ -85,6 +87,8 @@ def _examine(tree: Tree, worktree: Worktree | None, transaction: Transaction) ->
     except (TooLarge, GitError) as error:
         if settings.commit:
             raise UserError(f"--commit cannot tell the agent's changes from yours, because {error}") from None
+        if settings.jobs > 1:
+            raise UserError(f"--jobs cannot merge the agents' changes, because {error}") from None
         return Place(tree, worktree, [], str(error))
 
 

@@ -42,6 +42,7 @@ class Shown(NamedTuple):
     approval: Approval | None
     worktree: Worktree | None
     verdict: Verdict | None  # of the first check
+    jobs: int
 
 
 def prepare(transaction: Transaction, plan: Path | None) -> None:
@@ -117,7 +118,7 @@ def with_account(state: State, agent: Agent, adapter: Adapter, now: datetime) ->
 
 def register_run(transaction: Transaction, plan: Path | None, shown: Shown) -> Transaction:
     """Only what the owner has been shown is approved, and not a check that came in since."""
-    approval, worktree, verdict = shown
+    approval, worktree, verdict, _ = shown
     prepare(transaction, plan)
     if verdict:
         transaction.apply(CheckTried(verdict))

@@ -1,5 +1,6 @@
 """How a run reaches its state: in short transactions, and by watching for what other processes save."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -35,6 +36,7 @@ class StateAccess:
         self._files_seen: object = None
         self._registry_seen: object = None
         self._wanted = True
+        self._one_at_a_time = threading.Lock()  # so that the display gets the jobs' news in order
 
     @property
     def settings(self) -> Settings:
@@ -55,8 +57,9 @@ class StateAccess:
         return self.transact_once(action)
 
     def transact_once(self, action: Callable[[Transaction], T]) -> T:
-        transaction, result = transact(self.target, lambda opened: (opened, action(opened)), self._clock.now)
-        self._display.update(transaction)
+        with self._one_at_a_time:
+            transaction, result = transact(self.target, lambda opened: (opened, action(opened)), self._clock.now)
+            self._display.update(transaction)
         return result
 
     def apply_once(self, event: events.Event) -> None:
@@ -73,11 +76,13 @@ class StateAccess:
         return stamp(registry_path(), window_path(), backoff_path(), record_path(self.path))
 
     def is_wanted(self) -> bool:
-        """False after `pause` or `remove`."""
+        """False after `pause` or `remove`. What has paused the run in one job lets the others finish."""
         registry_stamp = stamp(registry_path())
         if registry_stamp != self._registry_seen:
             with suppress(UserError):
                 located = locate(self.target._replace(last_entry=None), Registry())
-                self._wanted = located is not None and located.entry["status"] == "active"
+                self._wanted = located is not None and (
+                    located.entry["status"] == "active" or bool(located.entry.get("reason"))
+                )
                 self._registry_seen = registry_stamp
         return self._wanted

@@ -91,13 +91,18 @@ def hash_files(cwd: Path, paths: list[str], *options: str, env: Mapping[str, str
     return git(cwd, "hash-object", "-w", *options, "--stdin-paths", stdin=lines, env=env).decode().split()
 
 
-def merge_texts(base: bytes, one: bytes, other: bytes) -> bytes | None:
-    """Both edits of `base` in one text, or None if they touch the same lines or are not text."""
+def merge_texts(base: bytes, one: bytes, other: bytes, labels: tuple[str, str] | None = None) -> bytes | None:
+    """Both edits of `base` in one text, or None if they are not text.
+
+    Edits of the same lines give None too or, with `labels` for the two sides, conflict markers.
+    """
+    names = ("-L", labels[0], "-L", "base", "-L", labels[1]) if labels else ()
+    numbers_of_conflicts = range(1, 128) if labels else ()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, data in (("one", one), ("base", base), ("other", other)):
             (folder / file).write_bytes(data)
         try:
-            return git(folder, "merge-file", "--stdout", "one", "base", "other")
+            return git(folder, "merge-file", "--stdout", *names, "one", "base", "other", allowed=numbers_of_conflicts)
         except GitError:
             return None

@@ -5,7 +5,7 @@ from progressfile.runner.core.events import CommitRefused, Committed, Event, Git
 from progressfile.runner.registry.run_lock import process_tag
 from progressfile.runner.workspace import spare_copies
 from progressfile.runner.workspace.change import COMMITTED_SINCE, EVERYTHING, PULLED, Change, Edit, Version
-from progressfile.runner.workspace.change_file import save_change
+from progressfile.runner.workspace.change_file import changed_files, save_change
 from progressfile.runner.workspace.commits import Committer, Refused
 from progressfile.runner.workspace.files import carry_out, read_version, work_out
 from progressfile.runner.workspace.git import GitError, git_text
@@ -91,6 +91,8 @@ def _described(repository: Repository, made: str) -> tuple[str, str]:
 
 
 def set_aside(tree: Tree, request: SetAside, timeout: float) -> Event:
+    if not request.is_in_tree:
+        return WasSetAside(request.phase, tuple(changed_files(tree.plan, request.change)), {})
     if problem := tree.git_problem(request.branch):
         return GitMoved(problem)
     # Its copy has been on disk since the attempt ended, and only what matches that copy is taken out.

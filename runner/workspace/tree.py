@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from progressfile.runner.registry.atomic_write import Batch
 from progressfile.runner.registry.json_files import read_state
-from progressfile.runner.registry.paths import home, open_attempt_path, plan_folder
+from progressfile.runner.registry.paths import home, open_attempt_path, snapshots_folder
 from progressfile.runner.workspace import spare_copies
 from progressfile.runner.workspace.capture import add_attempt
 from progressfile.runner.workspace.change import CAME_BACK, EVERYTHING, Change, Edit, Version
@@ -41,18 +41,19 @@ class _Start(NamedTuple):
 
 
 class Tree:
-    def __init__(self, plan: Path, directory: Path, worktree: Path | None = None) -> None:
-        """`directory` is the owner's. The work is done there, unless the run has a worktree."""
+    def __init__(self, plan: Path, directory: Path, worktree: Path | None = None, job: int = 0) -> None:
+        """`directory` is the owner's. The work is done there, unless the run or its job has a worktree."""
         self.plan = plan
         self.root = Path(os.path.realpath(worktree or directory))
+        self.job = job
         self.is_worktree = worktree is not None
         self.repository = find_repository(self.root)
         self.has_git = shutil.which("git") is not None
         # In a worktree this is the agent's copy of the plan.
         self.plan_in_root = path_in(directory, plan)
         self._ours = self._own_paths(directory)
-        self._snapshots = Snapshots(plan_folder(plan) / "snapshots", self.root, self.repository, self._ours)
-        self._open_attempt = open_attempt_path(plan)
+        self._snapshots = Snapshots(snapshots_folder(plan, job), self.root, self.repository, self._ours)
+        self._open_attempt = open_attempt_path(plan, job)
         self._begun: tuple[_Start, Snapshot] | None = None
         self.last_attempt_changed_files = False
         self._litter: Sequence[str] = ()
@@ -73,6 +74,11 @@ class Tree:
         with tempfile.TemporaryDirectory() as folder:
             _, listing = Snapshots(Path(folder, "git"), self.root, self.repository, self._ours).survey()
         return listing.too_large
+
+    def snapshot(self) -> Snapshot:
+        """Raises TooLarge or GitError."""
+        self._snapshots.clear_if_full()
+        return self._snapshots.take()
 
     def git_problem(self, branch: str | None) -> str:
         if not self.repository:
@@ -106,9 +112,8 @@ class Tree:
             return
         if self.repository and (plan := path_in(self.repository.top, self.plan)):
             spare_copies.keep_copies(self.plan, spare_copies.PLAN, self.repository, [plan], {})
-        self._snapshots.clear_if_full()
         try:
-            before = self._snapshots.take()
+            before = self.snapshot()
         except (TooLarge, GitError) as error:
             change = self.change(name)
             change.left[EVERYTHING] = str(error)
@@ -123,7 +128,8 @@ class Tree:
 
     def put_back(self, earlier: str, name: str, attempt_id: str, branch: str | None) -> None:
         """Make an earlier change again, as the start of another. If any of it no longer applies, none is made."""
-        rewrite = work_out(self.root, self.change(earlier).edits)
+        change = load_change(self.plan, earlier)  # it may have been made in a job's tree
+        rewrite = work_out(self.root, change.edits if change else {})
         if rewrite.steps and not rewrite.left:
             self.begin(name, attempt_id, branch)
             carry_out(self.root, rewrite)
@@ -167,7 +173,7 @@ class Tree:
         return self._close_attempt(_Start(**stored), before, died_at)
 
     def put_back_wiped(self) -> None:
-        if self.repository:
+        if self.repository and not self.job:  # the copies are of the run's tree
             for name in (spare_copies.DIRTY_FILES, spare_copies.PLAN):
                 spare_copies.put_back_wiped(self.plan, name, self.repository)
 

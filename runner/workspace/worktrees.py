@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner.agents.access import claude_folder
 from progressfile.runner.core.entry import Entry
+from progressfile.runner.core.text import with_quote
 from progressfile.runner.registry.atomic_write import make_folder
 from progressfile.runner.registry.entry_file import directory_of
-from progressfile.runner.registry.paths import digest, home
+from progressfile.runner.registry.paths import digest, worktrees_folder
 from progressfile.runner.system.check_runner import run_check
 from progressfile.runner.workspace.git import GitError, git, git_text, join_names, split_names
 from progressfile.runner.workspace.repository import Repository, find_repository
@@ -66,7 +66,7 @@ def worktree_for(directory: Path, task: str) -> Worktree:
     if not owners or not owners.head():
         raise UserError("--worktree needs git, and a repository with a commit; make one, or run without it")
     name = _NOT_IN_A_BRANCH.sub("-", task).strip("-") or "task"
-    return Worktree(owners, _worktrees_folder() / f"{name}-{digest(owners.top / owners.prefix, 6)}", f"progress/{name}")
+    return Worktree(owners, worktrees_folder() / f"{name}-{digest(owners.top / owners.prefix, 6)}", f"progress/{name}")
 
 
 def worktree_at(entry: Entry) -> Worktree | None:
@@ -79,14 +79,6 @@ def worktree_at(entry: Entry) -> Worktree | None:
     for _ in range(owners.prefix.count("/")):
         top = top.parent
     return Worktree(owners, top, entry.get("branch") or "")
-
-
-def _worktrees_folder() -> Path:
-    # Claude Code refuses to edit files inside its own folder.
-    if not home().is_relative_to(claude_folder()) and ".claude" not in home().parts:
-        return Path(os.path.realpath(home())) / "worktrees"
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(os.path.realpath(state)) / "progress" / "worktrees"
 
 
 def open_worktree(worktree: Worktree, plan: Path, setup: str, timeout: float) -> None:
@@ -108,13 +100,17 @@ def open_worktree(worktree: Worktree, plan: Path, setup: str, timeout: float) ->
 
     ready = repository.git_dir / _READY
     if not ready.exists():
-        _copy_included(worktree)
+        copy_included(worktree)
     if setup and (not ready.exists() or ready.read_bytes() != os.fsencode(setup)):
-        verdict = run_check(setup, worktree.directory, {}, timeout)
-        if verdict.code != 0:
-            raise UserError(f"--setup failed in the worktree; correct it: {verdict}")
+        run_setup(worktree, setup, timeout)
     if setup or not ready.exists():
         ready.write_bytes(os.fsencode(setup))
+
+
+def run_setup(worktree: Worktree, setup: str, timeout: float) -> None:
+    verdict = run_check(setup, worktree.directory, {}, timeout)
+    if verdict.code != 0:
+        raise UserError(with_quote("--setup failed in the worktree; correct it", str(verdict)))
 
 
 def _add(worktree: Worktree) -> None:
@@ -136,7 +132,7 @@ def _reset_plan_copy(worktree: Worktree, repository: Repository, plan: Path) -> 
         (worktree.top / path).unlink(missing_ok=True)
 
 
-def _copy_included(worktree: Worktree) -> None:
+def copy_included(worktree: Worktree) -> None:
     """Copy the ignored files that `.worktreeinclude` names."""
     top = worktree.owners.top
     if not (top / ".worktreeinclude").is_file():

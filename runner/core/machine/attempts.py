@@ -76,13 +76,14 @@ def begin_attempt(draft: Draft, work: Work, inbox: str) -> None:
     if state.record.may_add is None:
         state.record.may_add = max(len(state.plan.phases), LEAST_ADDITIONS)
     conversation = state.of(identity).conversation
-    if conversation and (conversation.client != client or settings.agent_cmd):
+    if conversation and ((conversation.client, conversation.job) != (client, work.job) or settings.agent_cmd):
         draft.update(identity, conversation=None)
-    reading = "" if settings.worktree else settings.reading
-    draft.new_attempt(identity, Stage.WORKING, client=client, model=model, reading=reading, inbox=inbox)
+    reading = "" if settings.worktree or work.job else settings.reading
+    draft.new_attempt(identity, Stage.WORKING, client=client, model=model, job=work.job, reading=reading, inbox=inbox)
     if not state.of(identity).open_change:
         name = f"{draft.now:%Y%m%dT%H%M%S}-{state.record.attempts_made:06}"
-        draft.update(identity, changes=(*state.of(identity).changes, ChangeInfo(name, Fate.OPEN)))
+        fate = Fate.IN_JOB if work.job else Fate.OPEN
+        draft.update(identity, changes=(*state.of(identity).changes, ChangeInfo(name, fate)))
 
 
 def on_agent_heard(draft: Draft, event: AgentHeard) -> None:
@@ -94,7 +95,7 @@ def on_agent_heard(draft: Draft, event: AgentHeard) -> None:
     known = draft.state.of(event.phase).conversation
     is_new = event.conversation not in ("", known.id if known else "")
     if is_new and draft.state.of(event.phase).worker:
-        draft.update(event.phase, conversation=Conversation(attempt.client, event.conversation))
+        draft.update(event.phase, conversation=Conversation(attempt.client, event.conversation, job=attempt.job))
 
     # The notes go into the plan only after the attempt: a write now could break the agent's `git stash pop`.
     news = event.reports[len(attempt.reports) :]
@@ -190,7 +191,8 @@ def on_attempt_read(draft: Draft, event: AttemptRead) -> None:
     if claim.say == Status.DONE:
         subjects = [report.subject for report in attempt.reports if report.subject]
         subject = subjects[-1] if subjects else ""
-        draft.update_attempt(identity, stage=Stage.CHECKING, subject=subject, inbox="", pid=0, reports=())
+        stage = Stage.MERGING if attempt.job else Stage.CHECKING
+        draft.update_attempt(identity, stage=stage, subject=subject, inbox="", pid=0, reports=())
         return
     if claim.say == ASK and plain_line(claim.text):
         ask(draft, identity, claim.text)
@@ -305,7 +307,7 @@ def _measure_headway(draft: Draft) -> None:
     fallen_back = max(before.fallen_back, before.most_ended - ended)
     fruitless = before.fruitless + 1
     record.headway = Headway(before.most_ended, fallen_back, fruitless)
-    # The attempts of two phases may go by without result, and those of each phase that was reopened.
-    phases_allowed = 2 + fallen_back
+    # The attempts of each job's phase and of one more may go by without result, and those of each reopened phase.
+    phases_allowed = draft.state.given.jobs + 1 + fallen_back
     if fruitless >= draft.state.given.attempts * phases_allowed:
         draft.pause(PauseReason.CIRCLES, str(fruitless))

@@ -12,6 +12,7 @@ from progressfile.runner.core.machine.attempts import close_attempt, refusal_cos
 from progressfile.runner.core.machine.commands import refuse_if_taken_over
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.machine.landing import keep_next, land, must_land, set_aside_next
+from progressfile.runner.core.machine.merging import merge_next
 from progressfile.runner.core.machine.questions import tell_next
 from progressfile.runner.core.machine.waking import turn_window
 from progressfile.runner.core.record import Attempt, Stage
@@ -48,7 +49,7 @@ def on_settle(draft: Draft, _event: Settle) -> None:
         return
     for identity, attempt in state.record.attempts().items():
         phase = state.phase(identity)
-        if attempt.may_edit_plan or not phase:
+        if attempt.may_edit_plan or attempt.stage is Stage.MERGING or not phase:
             continue
         if attempt.stage is Stage.LANDING:
             _land_or_finish(draft, identity, attempt, checked=True)
@@ -58,6 +59,8 @@ def on_settle(draft: Draft, _event: Settle) -> None:
             return
     if state.caller.is_run:
         keep_next(draft)
+        if not draft.has_asked_for_something():
+            merge_next(draft)
 
 
 def on_checked(draft: Draft, event: Checked) -> None:

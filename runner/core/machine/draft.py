@@ -112,7 +112,10 @@ class Draft:
     def finish(self, identity: str, *, checked: bool) -> None:
         self.move(identity, Move.FINISH)
         self.update(identity, checked=checked)
-        self.state.record.failures = 0
+        attempt = self.state.of(identity).attempt
+        # A job's phase was begun before the failure that is to stop the run.
+        if not (attempt and attempt.job and self.state.settings.on_failure == "stop"):
+            self.state.record.failures = 0
         self.log("done", identity)
         self._after_ending(identity)
 
@@ -136,7 +139,7 @@ class Draft:
         wake = instant(self.state.entry.get("next_wake_at"))
         record.ended_in_window = not (reset and wake and reset <= self.now < wake)
 
-    def close_change(self, identity: str, fate: Fate) -> None:
+    def set_fate(self, identity: str, fate: Fate) -> None:
         phase_state = self.state.of(identity)
         if name := phase_state.open_change:
             self.update(identity, changes=(*phase_state.changes[:-1], ChangeInfo(name, fate)))

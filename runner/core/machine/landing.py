@@ -13,34 +13,56 @@ from progressfile.runner.core.transitions import Move, PauseReason
 
 
 def set_aside_next(draft: Draft) -> bool:
-    """Ask for the change of one phase that will not go on to be set aside. Returns whether there was one."""
+    """Ask for one change that cannot go on where it is to be set aside. Returns whether there was one."""
     state = draft.state
     if state.tree_is_astray:
         return False
     for identity, phase_state in state.record.phases.items():
         change = phase_state.open_change
-        has_stopped = phase_state.status in (Status.FAILED, Status.SKIPPED) or phase_state.lost or phase_state.question
-        if change and has_stopped:
+        if not change or (phase_state.attempt and phase_state.attempt.may_edit_plan):
+            continue
+        if _has_stopped(state, identity) or _goes_back_to_a_job(state, identity):
             message = f'Revert "{_default_subject(state, identity)}"' if _commits(state) else ""
-            draft.effects.append(SetAside(identity, change, message, state.record.branch))
+            is_in_tree = not phase_state.change_is_in_job
+            draft.effects.append(SetAside(identity, change, message, state.record.branch, is_in_tree))
             return True
     return False
+
+
+def _has_stopped(state: State, identity: str) -> bool:
+    known = state.of(identity)
+    if known.status in (Status.FAILED, Status.SKIPPED) or known.lost or known.question:
+        return True
+    # What the owner has ticked or deleted will never be merged.
+    if known.change_is_in_job and known.status is Status.DONE:
+        return True
+    is_of_a_job = known.change_is_in_job or bool(known.attempt and known.attempt.job)
+    return is_of_a_job and identity in state.record.gone
+
+
+def _goes_back_to_a_job(state: State, identity: str) -> bool:
+    """Under --jobs, the run's tree holds an unfinished phase's work only while that is being checked."""
+    known = state.of(identity)
+    if not state.has_jobs or known.change_is_in_job or known.attempt or _has_stopped(state, identity):
+        return False
+    return known.status is not Status.DONE and state.phase(identity) is not None
 
 
 def keep_next(draft: Draft) -> None:
     """Deal with the changes of phases that are done. One that the owner has ended is still to be committed."""
     state = draft.state
     for identity, phase_state in list(state.record.phases.items()):
-        if not phase_state.open_change or phase_state.status is not Status.DONE:
+        if not phase_state.open_change or phase_state.change_is_in_job or phase_state.status is not Status.DONE:
             continue
         if _commits(state):
             _ask_for_commit(draft, identity, subject="")
             return
-        draft.close_change(identity, Fate.KEPT)
+        draft.set_fate(identity, Fate.KEPT)
 
 
 def must_land(state: State, identity: str) -> bool:
-    return _commits(state) and bool(state.of(identity).open_change)
+    known = state.of(identity)
+    return _commits(state) and bool(known.open_change) and not known.change_is_in_job
 
 
 def _commits(state: State) -> bool:
@@ -71,7 +93,7 @@ def _default_subject(state: State, identity: str) -> str:
 
 def on_committed(draft: Draft, event: Committed) -> None:
     identity = event.phase
-    draft.close_change(identity, Fate.KEPT)
+    draft.set_fate(identity, Fate.KEPT)
     if attempt := _landing(draft.state, identity):
         draft.finish(identity, checked=True)
         close_attempt(draft, identity, attempt)
@@ -89,7 +111,7 @@ def on_commit_refused(draft: Draft, event: CommitRefused) -> None:
     draft.log("commit_refused", identity, text=event.output)
     if not attempt:  # no agent is left to mend it
         if draft.state.of(identity).status is Status.DONE:
-            draft.close_change(identity, Fate.KEPT)
+            draft.set_fate(identity, Fate.KEPT)
             draft.log("not_committed", identity, left={".": "a git hook has refused the commit"})
         return
     draft.move(identity, Move.REFUSE)
@@ -106,9 +128,14 @@ def _landing(state: State, identity: str) -> Attempt | None:
 
 def on_set_aside(draft: Draft, event: WasSetAside) -> None:
     name = draft.state.of(event.phase).open_change
-    draft.close_change(event.phase, Fate.SET_ASIDE if event.files else Fate.KEPT)
-    if event.files:
+    if _goes_back_to_a_job(draft.state, event.phase):
+        draft.set_fate(event.phase, Fate.IN_JOB)
+    elif event.files:
+        draft.set_fate(event.phase, Fate.SET_ASIDE)
         draft.log("set_aside", event.phase, files=list(event.files), change=name)
+    else:
+        draft.set_fate(event.phase, Fate.KEPT)
+    draft.drop_unchecked_tick(event.phase)  # should a deleted phase come back, there is nothing left to check
     if event.left:
         draft.log("not_set_aside", event.phase, left=event.left)
     _log_commit(draft, event)

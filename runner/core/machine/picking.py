@@ -53,11 +53,23 @@ def _claim(draft: Draft, identity: str) -> None:
         draft.move(identity, Move.START)
         draft.log("started", identity)
     draft.forget_deleted_claims()
+    if state.of(identity).change_is_in_job and not state.has_jobs:
+        _take_from_job(draft, identity, phase.id)
     if not state.caller.is_run:  # the chat takes over what a run has begun, and chats set nothing aside
-        draft.close_change(identity, Fate.KEPT)
+        draft.set_fate(identity, Fate.KEPT)
     # A run's agent reports through its inbox, so an id typed anywhere else is the owner's.
     given_as = "" if state.caller.is_run else phase.id
     draft.update(identity, worker=state.caller.worker, given_as=given_as)
+
+
+def _take_from_job(draft: Draft, identity: str, phase_id: str) -> None:
+    """A run without jobs puts the change back by itself. A chat is told how to."""
+    draft.update(identity, to_put_back=draft.state.of(identity).open_change)
+    draft.set_fate(identity, Fate.SET_ASIDE)
+    draft.drop_unchecked_tick(identity)
+    if not draft.state.caller.is_run:
+        setback = f"a job worked on it in another folder; `progress diff {phase_id} --apply` brings that work here"
+        draft.update(identity, setback=setback)
 
 
 def _close(draft: Draft, decision: Decision) -> None:
@@ -92,6 +104,9 @@ def _for_run(draft: Draft, decision: Decision, inbox: str) -> Decision:
 
 
 def _announce_wait(draft: Draft, wait: Wait) -> Wait:
+    if wait.reason == "busy":  # others are at work, so the plan itself is not waiting
+        set_wake(draft, None, Wait("busy"))
+        return wait
     is_news = set_wake(draft, wait.until, wait)
     is_long = wait.until is not None and wait.until - draft.now > _LONG_WAIT
     return replace(wait, notify=is_news and is_long and wait.reason != "start")

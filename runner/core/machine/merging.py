@@ -1,0 +1,48 @@
+"""A job's change comes into the run's tree, one at a time. From there on it is like any other change."""
+
+from progressfile.runner.core.decide import decide
+from progressfile.runner.core.effects import Merge, Work
+from progressfile.runner.core.events import Merged, MergeRefused
+from progressfile.runner.core.machine.attempts import close_attempt, refusal_costs_attempt
+from progressfile.runner.core.machine.draft import Draft
+from progressfile.runner.core.record import Attempt, Fate, Stage
+from progressfile.runner.core.state import State
+
+
+def merge_next(draft: Draft) -> None:
+    state = draft.state
+    waiting = [identity for identity in state.record.attempts() if _merging(state, identity)]
+    if not waiting:
+        return
+    begun = [identity for identity in waiting if not state.of(identity).change_is_in_job]
+    # An agent starts only from a tree that has passed its checks, so a free job is served between two merges.
+    if not begun and state.has_jobs and isinstance(decide(state, draft.now), Work):
+        return
+    identity = (begun or waiting)[0]
+    draft.set_fate(identity, Fate.OPEN)
+    draft.effects.append(Merge(identity, state.of(identity).open_change, state.record.branch))
+
+
+def _merging(state: State, identity: str) -> Attempt | None:
+    """None if the owner has ended, retried or deleted the phase meanwhile."""
+    attempt = state.of(identity).attempt
+    return attempt if attempt and attempt.stage is Stage.MERGING and state.phase(identity) else None
+
+
+def on_merged(draft: Draft, event: Merged) -> None:
+    draft.log("merged", event.phase, change=draft.state.of(event.phase).open_change)
+    if _merging(draft.state, event.phase):
+        draft.update_attempt(event.phase, stage=Stage.CHECKING)
+
+
+def on_merge_refused(draft: Draft, event: MergeRefused) -> None:
+    identity = event.phase
+    draft.set_fate(identity, Fate.IN_JOB)
+    attempt = _merging(draft.state, identity)
+    if not attempt:
+        return
+    draft.log("merge_refused", identity, text=event.why)
+    # A conflict is no fault of the agent's.
+    costs_attempt = not event.is_conflict and refusal_costs_attempt(attempt)
+    draft.set_back(identity, event.why, "its change could not be merged", costs_attempt=costs_attempt)
+    close_attempt(draft, identity, attempt)

@@ -1,0 +1,107 @@
+"""One agent's turn: from the snapshot before it to its saved ending. Under --jobs, this runs in a thread."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from progressfile.parsers.errors import UserError
+from progressfile.runner.core import events
+from progressfile.runner.core.endings import Kind, Outcome
+from progressfile.runner.core.instants import instant
+from progressfile.runner.core.quota import FIVE_HOUR, is_over_by
+from progressfile.runner.core.state import State
+from progressfile.runner.registry import inbox
+from progressfile.runner.registry.json_files import stamp
+from progressfile.runner.registry.transaction import Transaction
+from progressfile.runner.run.attempt import Supervisor
+from progressfile.runner.run.display import Display
+from progressfile.runner.run.launch import Assignment, Launch, prepare_launch
+from progressfile.runner.run.launcher import install_launcher, remove_launchers
+from progressfile.runner.run.state_access import StateAccess
+from progressfile.runner.run.threads import Threads
+from progressfile.runner.system.clock import Clock
+from progressfile.runner.system.processes import Interrupted, started_at
+from progressfile.runner.system.space import lack_of_space
+from progressfile.runner.workspace.tree import Tree
+
+
+class AgentTurn(NamedTuple):
+    access: StateAccess
+    tree: Tree  # the run's, or the job's
+    display: Display
+    clock: Clock
+    supervisor: Supervisor
+    threads: Threads
+
+    def take(self, assignment: Assignment, conflicts: Sequence[str] = ()) -> None:
+        state = assignment.state
+        tree = self.tree
+        launch = prepare_launch(assignment, tree, conflicts)
+        launch.inbox.mkdir(mode=0o700)
+        inbox.brief_in(launch.inbox).write_text(launch.brief, "utf-8", "replace")
+        install_launcher(launch.launcher, launch.launcher_variables)
+        tree.begin(state.of(launch.phase).open_change, launch.tag, launch.branch, launch.adapter.litter())
+        self.display.working(launch.phase, launch.adapter)
+        try:
+            with tree.showing_life():
+                outcome = self.supervisor(launch, self.access.settings, self.clock, self._watcher(state, launch))
+        except Interrupted:
+            self._agent_ended(launch, Outcome(Kind.INTERRUPTED))
+            raise
+        self._agent_ended(launch, outcome)
+
+    def _agent_ended(self, launch: Launch, outcome: Outcome) -> None:
+        """This is saved before the plan is read, since the agent may have broken the plan."""
+        remove_launchers(launch.launcher)
+        git_problem = ""
+        result = launch.adapter.result(self._unless_disk_is_full(launch, outcome))
+
+        def record(transaction: Transaction) -> None:
+            transaction.apply(_news_of(launch))
+            transaction.apply(events.AgentEnded(launch.phase, result))
+            transaction.apply(events.TreeRead(launch.phase, git_problem))
+            self.access.keep_settings(transaction.state.given)
+
+        try:
+            change = self.tree.end()
+            if not self.tree.job:  # a job's change is judged when it is merged
+                git_problem = self.tree.left_wrong(change, launch.branch)
+            if self.tree.last_attempt_changed_files:
+                result = result._replace(edited=True)
+        finally:
+            self.access.transact(record)
+
+    def _unless_disk_is_full(self, launch: Launch, outcome: Outcome) -> Outcome:
+        """On a full disk an agent can neither work nor report."""
+        if not inbox.has_ended(launch.inbox) and (fix := lack_of_space(self.tree.root)):
+            return Outcome(Kind.DISK_FULL, outcome.said, fix)
+        return outcome
+
+    def _watcher(self, state: State, launch: Launch) -> Callable[[int], bool]:
+        """Saves what a run after a crash or a reboot would need, as soon as it is known."""
+        saved: object = None
+
+        def watch(pid: int) -> bool:
+            nonlocal saved
+            news = (launch.adapter.conversation, stamp(inbox.file_in(launch.inbox)))
+            if news != saved:
+                with suppress(UserError):  # the agent works on, and we try again in a moment
+                    self.access.apply_once(_news_of(launch, pid))
+                    saved = news
+            is_wanted = self.access.is_wanted() and not self.threads.must_end
+            return is_wanted and _keeps_morning_free(state, launch, self.clock.now())
+
+        return watch
+
+
+def _keeps_morning_free(state: State, launch: Launch, now: datetime) -> bool:
+    """An agent that works across a reset would open the next window."""
+    free_at = instant(state.settings.free_at)
+    known = state.window.get((launch.adapter.request.settings.agent, FIVE_HOUR))
+    return not free_at or is_over_by(free_at, launch.adapter.limits.get(FIVE_HOUR, known), now)
+
+
+def _news_of(launch: Launch, pid: int = 0) -> events.AgentHeard:
+    started = started_at(pid) if pid else None
+    return events.AgentHeard(launch.phase, inbox.receive(launch.inbox), launch.adapter.conversation, pid, started or 0)

@@ -1,0 +1,104 @@
+"""Moving a phase's change between a job's tree and the run's. Each step saves the change before it writes a file."""
+
+from pathlib import PurePosixPath
+
+from progressfile.runner.core.effects import Merge
+from progressfile.runner.core.events import Event, GitMoved, Merged, MergeRefused
+from progressfile.runner.workspace.change import Change, Edit, Version
+from progressfile.runner.workspace.change_file import load_change, save_change
+from progressfile.runner.workspace.files import Rewrite, carry_out, read_version, work_out
+from progressfile.runner.workspace.git import merge_texts
+from progressfile.runner.workspace.tree import Tree
+from progressfile.runner.workspace.unfit_files import DEPENDENCY_FOLDERS
+
+_LABELS = ("other work that has landed", "this phase")
+_OUR_MARKER = f"<<<<<<< {_LABELS[0]}".encode()
+
+
+def bring_to_job(tree: Tree, name: str, earlier: str = "") -> list[str]:
+    """Make the phase's change, or else an earlier one, again on a fresh tree. Returns the files that conflict."""
+    old = load_change(tree.plan, name) or (load_change(tree.plan, earlier) if earlier else None)
+    if not old:
+        return []
+    rewrite = _worked_out(tree, old)
+    conflicts = list(rewrite.left)
+    for path in conflicts:
+        current = read_version(tree.root, path)
+        rewrite.steps[path] = Edit(current, _with_markers(old.edits[path], current))
+    change = _based_on(tree, rewrite)
+    save_change(tree.plan, name, change)
+    carry_out(tree.root, rewrite)
+    return sorted({*conflicts, *_with_our_markers(change)})
+
+
+def _with_markers(edit: Edit, current: Version | None) -> Version | None:
+    """Both versions in one text. Where that cannot be, the phase's own, which would otherwise be lost."""
+    before, after = edit.of_files()
+    if not (current and after and current.is_file and after.is_file):
+        return edit.after
+    data = merge_texts(before.data if before else b"", current.data, after.data, _LABELS)
+    return after if data is None else Version(after.mode, data)
+
+
+def _with_our_markers(change: Change) -> list[str]:
+    found = []
+    for path, (before, after) in change.files().items():
+        if after and _OUR_MARKER in after.data and not (before and _OUR_MARKER in before.data):
+            found.append(path)
+    return found
+
+
+def merge(tree: Tree, request: Merge) -> Event:
+    if problem := tree.git_problem(request.branch):
+        return GitMoved(problem)
+    change = load_change(tree.plan, request.change) or tree.change(request.change)
+    if fault := _fault_of(change):
+        return MergeRefused(request.phase, fault)
+    rewrite = _worked_out(tree, change)
+    has_begun = change.root == str(tree.root)  # before a crash
+    if not rewrite.left and not has_begun:
+        change = _based_on(tree, rewrite)
+        save_change(tree.plan, request.change, change)
+        has_begun = True
+    if not rewrite.left:
+        carry_out(tree.root, rewrite)
+    if not rewrite.left:
+        return Merged(request.phase)
+
+    if has_begun:
+        carry_out(tree.root, work_out(tree.root, {path: edit.reversed() for path, edit in change.edits.items()}))
+    why = f"its change conflicts with other work in {', '.join(sorted(rewrite.left)[:20])}"
+    return MergeRefused(request.phase, why, is_conflict=True)
+
+
+def _fault_of(change: Change) -> str:
+    for path, reason in change.left.items():
+        return f"its work on {path} cannot be taken from the job's worktree: {reason}"
+    if path := change.file_with_conflict_markers() or next(iter(_with_our_markers(change)), ""):
+        return f"{path} has conflict markers; resolve that conflict"
+    if change.dropped_commit:
+        return "git was moved to another commit; read `git diff`, and undo all in it that is not this phase's work"
+    return ""
+
+
+def _worked_out(tree: Tree, change: Change) -> Rewrite:
+    """Every job's tools write their own caches, so there the tree's version stays."""
+    rewrite = work_out(tree.root, change.edits)
+    return rewrite._replace(left={path: why for path, why in rewrite.left.items() if not _is_cache(tree, path)})
+
+
+def _is_cache(tree: Tree, path: str) -> bool:
+    folder = next((parent for parent in PurePosixPath(path).parents if parent.name in DEPENDENCY_FOLDERS), None)
+    repository = tree.repository
+    return bool(folder and repository and not repository.tracks_folder(f"{repository.prefix}{folder}"))
+
+
+def _based_on(tree: Tree, rewrite: Rewrite) -> Change:
+    """The change as if its agent had made it in this tree."""
+    change = Change(str(tree.root), edits=dict(rewrite.steps))
+    if repository := tree.repository:
+        change.prefix = repository.prefix
+        change.start = repository.head()
+        staged = repository.staged()
+        change.staged_by_owner = {path for path in change.edits if repository.prefix + path in staged}
+    return change
