@@ -6,8 +6,8 @@ import os
 import pytest
 
 from bench import crashes, night, tree_crashes
-from bench.world import Scenario
-from progressfile.runner.registry import atomic_write
+from bench.world import Scenario, Setting
+from progressfile.runner.registry import atomic_write, run_lock
 from support.desk import call
 
 
@@ -62,11 +62,22 @@ def test_racing_updates_are_all_kept(live):
     assert crashes.racing_updates(live, 16, 5) == 80
 
 
-@pytest.mark.parametrize("strategy", ["run", "chat"])
-@pytest.mark.parametrize("seed", range(4))
-def test_a_simulated_night_with_faults(live, monkeypatch, strategy, seed):
+@pytest.mark.parametrize(
+    ("strategy", "setting"),
+    [
+        ("chat", Setting()),
+        ("chat", Setting(projects=3)),
+        ("run", Setting(projects=3)),
+        ("run", Setting(clients=night.BOTH)),
+        ("run", Setting(clients=night.BOTH, jobs=3)),
+    ],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_simulated_night_with_faults(live, monkeypatch, strategy, setting, seed):
     monkeypatch.setenv("PROGRESS_HOME", "set by the simulation")
-    world, finished = night.one_night(strategy, Scenario(seed, faults=True), live.root)
+    monkeypatch.setattr(run_lock, "PATIENCE_SECONDS", 0)
+    scenario = Scenario(seed, setting, faults=True, mishaps=strategy == "run")
+    world, finished = night.one_night(strategy, scenario, live.root)
     assert world.violations == [] and finished > 0
 
 

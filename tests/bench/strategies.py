@@ -1,11 +1,14 @@
 """Ways to spend a simulated night. `run` and `chat` call the real loop and the real decision."""
 
+import threading
 from contextlib import suppress
 from datetime import datetime
 
-from bench.world import DUSK, HOUR
+from bench.world import CONFLICTS, DUSK, HOUR, MINUTE, RESOLVING
 from progressfile.parsers.errors import UserError
-from progressfile.runner.core.endings import Kind, Outcome
+from progressfile.runner.core import effects, events
+from progressfile.runner.core.checks import Verdict
+from progressfile.runner.core.endings import AccountFacts, Kind, Outcome
 from progressfile.runner.core.quota import Limit, merge, spent
 from progressfile.runner.core.record import Report
 from progressfile.runner.operations import phases
@@ -14,10 +17,14 @@ from progressfile.runner.operations.window import change_window
 from progressfile.runner.registry import inbox
 from progressfile.runner.registry.transaction import look
 from progressfile.runner.run.loop import Run
+from progressfile.runner.run.threads import Threads
+from progressfile.runner.workspace.tree import Tree
 from support.night import Silent
 
-AGENT_START_SECONDS, TICK_SECONDS = 5, 60
+TICK_SECONDS = 60
+GIT_SECONDS = 1  # around each attempt, for us and for the rival
 CRASH_PER_REQUEST = 0.01
+LAST_REPORTS = {"fails": Report("failed"), "asks": Report("ask", "which?")}
 
 
 class Crash(BaseException):
@@ -29,52 +36,108 @@ def _maybe_crash(world):
         raise Crash
 
 
-def _in_order(world, project, after_limit):
-    for phase in range(len(world.remaining[project])):
-        while found := world.work(project, phase):
-            world.sleep(after_limit(found[1]))
+def rival(world, project, _target):
+    """A loop around the first client that retries every minute and resumes its conversation.
+
+    It runs the check and has a red one mended. After a failure or a question it resets the tree and goes on.
+    """
+    for number, phase in enumerate(world.plans[project]):
+        while True:
+            resumed = False
+            while world.work("claude", project, number, resumed):
+                resumed = True
+                world.sleep(MINUTE)
+            world.sleep(GIT_SECONDS)
+            if phase.fate in LAST_REPORTS or world.check(project, number):
+                break
 
 
-def ceiling(world, project, _target):
-    """Back at work in the very second of each reset, with no cost of any kind."""
-    _in_order(world, project, lambda reset: reset - world.time)
+class _VirtualThreads(Threads):
+    def __init__(self, world):
+        super().__init__()
+        self.world, self.turn = world, None
+
+    def spawn(self, action):
+        def act():
+            action()
+            if self.turn:
+                self.world.wake(self.turn)
+
+        self.world.spawn(act)
+
+    def wait_for_one(self, seconds):
+        self.turn = threading.Semaphore(0)
+        self.world.sleep(seconds, self.turn)
 
 
-def hourly(world, project, _target):
-    _in_order(world, project, lambda _reset: HOUR)
+class _SimulatedRun:
+    """The real loop. The model stands in for its agents, its checks and git."""
 
+    def __init__(self, world, project, target):
+        self.world, self.project, self.target = world, project, target
+        self.landed_at_start, self.trees = {}, {}
+        self.loop = Run(target, Silent(), world, self.agent)
+        self.loop.tree.has_git = False
+        performer = self.loop.performer
+        performer.threads = _VirtualThreads(world)
+        performer.job_trees.fresh = self.job_tree
+        self.really_perform, performer.perform = performer.perform, self.perform
 
-def skill(world, project, _target):
-    """One phase, then 5 h 15 min. It sets the wake-up after the phase, so a limit ends its night."""
-    for phase in range(len(world.remaining[project])):
-        if world.work(project, phase):
-            return
-        world.sleep(5.25 * HOUR)
+    def job_tree(self, job, _setup, _timeout):
+        self.world.sleep(GIT_SECONDS)
+        if job not in self.trees:
+            self.trees[job] = Tree(self.loop.tree.plan, self.target.cwd, self.target.cwd, job)
+            self.trees[job].has_git = False
+        return self.trees[job]
 
+    def each_request(self):
+        if self.loop.performer.threads.must_end:  # a crash takes all the jobs with it
+            raise Crash
+        _maybe_crash(self.world)
 
-def run(world, project, target):
-    def agent(launch, _settings, _clock, _watch):
-        world.sleep(AGENT_START_SECONDS)
-        found = world.work(project, int(launch.env["PROGRESS_PHASE"]) - 1, lambda: _maybe_crash(world))
+    def agent(self, launch, _settings, _clock, watch):
+        world, request = self.world, launch.adapter.request
+        number = int(launch.env["PROGRESS_PHASE"]) - 1
+        self.landed_at_start[number] = len(world.passed)
+        launch.adapter.conversation = "talk"
+        watch(0)
+        found = world.work(request.settings.agent, self.project, number, request.conversation, self.each_request)
         if found:
             launch.adapter.limits[found[0]] = spent(world.moment(found[1]))
             return Outcome(Kind.LIMIT)
-        inbox.send(launch.inbox, Report("done"))
-        _maybe_crash(world)
+        inbox.send(launch.inbox, LAST_REPORTS.get(world.plans[self.project][number].fate, Report("done")))
+        world.sleep(GIT_SECONDS)
+        self.each_request()
         return Outcome(Kind.ENDED)
 
+    def perform(self, state, task):
+        world = self.world
+        if isinstance(task, effects.ReadAccount):
+            return events.AccountRead(task.agent, AccountFacts())
+        if isinstance(task, effects.RunChecks):
+            passes = world.check(self.project, int(task.phase_id) - 1)
+            _maybe_crash(world)
+            return events.Checked(task, (Verdict("check", int(not passes)),))
+        if isinstance(task, effects.Merge):
+            number = int(state.seen_as(task.phase)[0]) - 1
+            if self.landed_at_start.get(number) != len(world.passed) and world.draw.random() < CONFLICTS:
+                world.plans[self.project][number].left = RESOLVING
+                return events.MergeRefused(task.phase, "conflict", is_conflict=True)
+        return self.really_perform(state, task)
+
+
+def run(world, project, target):
     while True:
         try:
-            loop = Run(target, Silent(), world, agent)
-            loop.tree.has_git = False  # the simulated agent changes no file, so there is nothing to take snapshots of
-            stop = loop.to_the_end()
+            stop = _SimulatedRun(world, project, target).loop.to_the_end()
         except (Crash, UserError) as error:
             if isinstance(error, UserError) and "already working" not in str(error):
                 raise
             world.sleep(TICK_SECONDS if isinstance(error, Crash) else world.draw.uniform(0, 2 * HOUR))
         else:
-            if stop.reason != "all_done":
-                world.violations.append(f"the run stopped: {stop.reason}")
+            # Three failures in a row stop a run by its rules, and that costs it the rest of the night.
+            if "failed" not in (stop.reason, stop.detail):
+                world.violations.append(f"the run stopped: {stop.reason} {stop.detail}")
             return
 
 
@@ -94,7 +157,7 @@ class _Chat:
         return answer
 
     def status_line(self, found=None):
-        kind, reset = found or ("five_hour", self.world.reset)
+        kind, reset = found or ("five_hour", self.world.accounts["claude"].reset)
         if self.seen != (kind, reset, bool(found)):
             self.seen = kind, reset, bool(found)
             limit = Limit(self.world.moment(reset), used=100 if found else 0)
@@ -102,7 +165,7 @@ class _Chat:
             change_window(lambda window: merge(window, ("claude", kind), limit, now), now)
 
     def request(self):
-        found = self.world.limit()
+        found = self.world.limit("claude")
         self.status_line(found)
         return found
 
@@ -117,9 +180,10 @@ class _Chat:
         answer = self.follow(phases.ask_next(self.target, self.world.now))
         while isinstance(answer, WorkAnswer):
             key = answer.phase.id
-            if found := self.world.work(self.project, int(key) - 1, self.each_request):
+            if found := self.world.work("claude", self.project, int(key) - 1, True, self.each_request):
                 self.status_line(found)
                 return found
+            self.world.check(self.project, int(key) - 1)
             answer = self.follow(
                 phases.end_phase(self.target, Report("done", phase=key), claim=True, now=self.world.now)
             )
@@ -146,4 +210,4 @@ def chat(world, project, target):
             world.sleep(max(due - world.time, 0))
 
 
-STRATEGIES = {"ceiling": ceiling, "run": run, "chat": chat, "hourly": hourly, "skill": skill}
+STRATEGIES = {"run": run, "chat": chat, "rival": rival}

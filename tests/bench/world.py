@@ -1,46 +1,89 @@
-"""A simulated night: a virtual clock, actors that take turns on it, and a modelled account."""
+"""A simulated night: a virtual clock, actors that take turns on it, and modelled accounts and phases."""
 
 import heapq
 import itertools
 import random
 import threading
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
-HOUR = 3600
-NIGHT, WINDOW, REQUEST = 10 * HOUR, 5 * HOUR, 60
+MINUTE, HOUR = 60, 3600
+NIGHT, WINDOW, REQUEST = 10 * HOUR, 5 * HOUR, MINUTE
 DUSK = datetime(2026, 5, 18, 20, 0, tzinfo=UTC)
+PHASES = 120
+START_SECONDS = 5  # before an agent's first request
+# What an agent spends on reading before it gets further, in time and in quota.
+FRESH, TAKING_OVER, RESUMING = 2 * MINUTE, 4 * MINUTE, MINUTE
+FATES = {"fine": 80, "red at first": 10, "fails": 5, "asks": 5}
+MENDING = 0.3  # of a phase's work, after a red check
+CONFLICTS, RESOLVING = 0.1, 3 * MINUTE  # of the merges before which other work has landed
 
 
 class Dawn(BaseException):
     pass
 
 
+class Setting(NamedTuple):
+    """What the user has."""
+
+    short_of_quota: bool = True
+    clients: tuple[str, ...] = ("claude",)
+    jobs: int = 1
+    projects: int = 1
+
+
+@dataclass
+class Phase:
+    length: int
+    fate: str
+    left: float
+    is_begun: bool = False
+
+
+@dataclass
+class Account:
+    capacity: float
+    weekly: float
+    reset: int
+    left: float
+
+
 class Scenario:
     """All that is drawn for one night, the same for every strategy. Times are seconds after dusk."""
 
-    def __init__(self, seed, faults=False):
+    def __init__(self, seed, setting, faults=False, mishaps=True):
+        self.seed, self.setting, self.faults, self.mishaps = seed, setting, faults, mishaps
         draw = random.Random(seed)
-        self.seed, self.faults = seed, faults
         self.capacity = draw.uniform(1, 3) * HOUR
-        self.first_reset = int(draw.uniform(0, WINDOW))
-        self.first_left = self.capacity * draw.uniform(0.3, 1)
-        self.weekly = draw.uniform(1, 6) * HOUR if draw.random() < 0.15 else 100 * HOUR
-        self.plans = [[draw.randint(5, 45) * 60 for _ in range(40)] for _ in range((1, 3)[seed % 2])]
+        self.weekly = draw.uniform(1, 6) * HOUR if draw.random() < 0.15 else 1000 * HOUR
+        if not setting.short_of_quota:
+            self.capacity = self.weekly = 1000 * HOUR
+        self.check_seconds = draw.uniform(0.5, 3) * MINUTE
         start = draw.uniform(0, NIGHT)
         self.standby = (start, start + draw.uniform(0.1, 3) * HOUR) if faults else (0, 0)
 
+    def account(self, client):
+        draw = random.Random(f"{self.seed} {client}")
+        return Account(self.capacity, self.weekly, int(draw.uniform(0, WINDOW)), self.capacity * draw.uniform(0.3, 1))
 
-class World:
-    """Each actor is a thread, and only one runs at a time. It is the driver's clock too."""
+    def plan(self, project):
+        draw = random.Random(f"{self.seed} {project}")
+        lengths = [draw.randint(5, 45) * MINUTE for _ in range(PHASES)]
+        fates = draw.choices(list(FATES), list(FATES.values()), k=PHASES) if self.mishaps else ["fine"] * PHASES
+        # A question comes up half way.
+        return [Phase(n, fate, n / 2 if fate == "asks" else n) for n, fate in zip(lengths, fates, strict=True)]
+
+
+class Turns:
+    """Each actor is a thread, and only one runs at a time. This is the run's clock too."""
 
     poll_seconds = NIGHT
 
-    def __init__(self, scenario):
-        self.scenario, self.time, self.draw = scenario, 0.0, random.Random(-scenario.seed)
-        self.reset, self.left, self.weekly = scenario.first_reset, scenario.first_left, scenario.weekly
-        self.remaining = [list(plan) for plan in scenario.plans]
-        self.at_work, self.violations, self.refused = set(), [], 0
+    def __init__(self, standby):
+        self.time, self._standby = 0.0, standby
         self._queue, self._order, self._idle = [], itertools.count(), threading.Semaphore(0)
+        self._waiting, self._errors = set(), []
 
     def now(self):
         return self.moment(self.time)
@@ -48,67 +91,101 @@ class World:
     def moment(self, seconds):
         return DUSK + timedelta(seconds=seconds)
 
-    def sleep(self, seconds):
-        turn = self._enqueue(self.time + seconds)
+    def sleep(self, seconds, turn=None):
+        """Another actor may end the sleep early, by giving `turn` to `wake`."""
+        turn = turn or threading.Semaphore(0)
+        self._waiting.add(turn)
+        self.wake(turn, seconds)
         self._idle.release()
         turn.acquire()
         if self.time >= NIGHT:
             raise Dawn
 
-    def _enqueue(self, at):
-        start, end = self.scenario.standby
-        turn = threading.Semaphore(0)
+    def wake(self, turn, seconds=0):
+        start, end = self._standby
+        at = self.time + seconds
         heapq.heappush(self._queue, (end if start <= at < end else at, next(self._order), turn))
-        return turn
 
-    def play(self, actors):
-        errors = []
+    def spawn(self, actor):
+        turn = threading.Semaphore(0)
 
-        def act(actor, turn):
+        def act():
             turn.acquire()
             try:
                 actor()
             except Dawn:
                 pass
             except BaseException as error:
-                errors.append(error)
+                self._errors.append(error)
             self._idle.release()
 
+        self._waiting.add(turn)
+        self.wake(turn)
+        threading.Thread(target=act, daemon=True).start()
+
+    def play(self, actors):
         for actor in actors:
-            threading.Thread(target=act, args=(actor, self._enqueue(0)), daemon=True).start()
+            self.spawn(actor)
         while self._queue:
             at, _, turn = heapq.heappop(self._queue)
-            self.time = min(at, NIGHT)
-            turn.release()
-            self._idle.acquire()
-        if errors:
-            raise errors[0]
+            if turn in self._waiting:
+                self._waiting.remove(turn)
+                self.time = min(at, NIGHT)
+                turn.release()
+                self._idle.acquire()
+        if self._errors:
+            raise self._errors[0]
 
-    def limit(self):
+
+class World(Turns):
+    def __init__(self, scenario):
+        super().__init__(scenario.standby)
+        self.scenario, self.draw = scenario, random.Random(-scenario.seed)
+        self.accounts = {client: scenario.account(client) for client in scenario.setting.clients}
+        self.plans = [scenario.plan(project) for project in range(scenario.setting.projects)]
+        self.passed = set()  # the phases whose check has passed
+        self.at_work, self.violations, self.refused = set(), [], 0
+
+    def limit(self, client):
         """The limit that would refuse a request now, as (type, reset), or None. A request opens a window."""
-        if self.time >= self.reset:
-            self.reset, self.left = int(self.time) + WINDOW, self.scenario.capacity
-        found = ("seven_day", 72 * HOUR) if self.weekly <= 0 else ("five_hour", self.reset) if self.left <= 0 else None
-        self.refused += found is not None
-        return found
+        account = self.accounts[client]
+        if self.time >= account.reset:
+            account.reset, account.left = int(self.time) + WINDOW, account.capacity
+        if account.weekly > 0 and account.left > 0:
+            return None
+        self.refused += 1
+        return ("seven_day", 72 * HOUR) if account.weekly <= 0 else ("five_hour", account.reset)
 
-    def work(self, project, phase, each_request=lambda: None):
-        """Work on a phase, a minute to a request, until it is finished or a limit is returned."""
-        if (project, phase) in self.at_work:
+    def work(self, client, project, number, resumed, each_request=lambda: None):
+        """One agent works on a phase, a minute to a request, until it has nothing left or a limit is returned."""
+        phase, account = self.plans[project][number], self.accounts[client]
+        if (project, number) in self.at_work:
             self.violations.append("two agents on one phase")
-        self.at_work.add((project, phase))
+        self.at_work.add((project, number))
         try:
-            while self.remaining[project][phase] > 0:
-                if found := self.limit():
+            self.sleep(START_SECONDS)
+            reading = RESUMING if resumed else TAKING_OVER if phase.is_begun else FRESH
+            while reading > 0 or phase.left > 0:
+                if found := self.limit(client):
                     return found
-                self.left -= REQUEST
-                self.weekly -= REQUEST
+                account.left -= REQUEST
+                account.weekly -= REQUEST
                 self.sleep(REQUEST)
-                self.remaining[project][phase] -= REQUEST
+                if reading > 0:
+                    reading -= REQUEST
+                else:
+                    phase.left -= REQUEST
+                    phase.is_begun = True
                 each_request()
             return None
         finally:
-            self.at_work.discard((project, phase))
+            self.at_work.discard((project, number))
 
-    def finished(self):
-        return sum(left <= 0 for plan in self.remaining for left in plan)
+    def check(self, project, number):
+        phase = self.plans[project][number]
+        self.sleep(self.scenario.check_seconds)
+        if phase.fate == "red at first":
+            phase.fate, phase.left = "fine", phase.length * MENDING
+        if phase.left <= 0 and phase.fate == "fine":
+            self.passed.add((project, number))
+        return (project, number) in self.passed
