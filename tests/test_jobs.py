@@ -251,7 +251,7 @@ def two_at_work(live):
 
 def test_status_shows_each_job_with_its_agent(live, live_night):
     two_at_work(live)
-    assert "Job 1: claude, phase 1 (working): p1\nJob 2: claude, phase 2 (working): p2\n" in live.ok("status")
+    assert "Job 1: --agent-cmd, phase 1 (working): p1\nJob 2: --agent-cmd, phase 2" in live.ok("status")
     assert [job["id"] for job in live.json("status")["jobs"]] == ["1", "2"]
 
 
@@ -286,6 +286,7 @@ def test_a_chat_that_takes_a_jobs_phase_is_told_where_its_work_is(live, live_nig
     _, process = two_at_work(live)
     process.terminate()
     process.communicate()
+    assert "phase 2's work so far is only in `progress diff 2`" in live.ok("report")
     assert "`progress diff 1 --apply` brings that work here" in live.ok("next")
     assert live.json("diff", 1, "--apply")["files"] == ["half-1"]
 
@@ -295,3 +296,59 @@ def test_a_phase_that_the_owner_skips_meanwhile_does_not_land(desk, night):
     assert call(*prepare(desk, [f"{skip}; {OWN_FILE}", OWN_FILE])).code == 0
     assert (desk.statuses(), sorted(tree_of(desk.project))) == (["skipped", "done"], ["file-2"])
     assert desk.events("set_aside")[0]["files"] == ["file-1"]
+
+
+@pytest.mark.parametrize("options", [[], ["--jobs", 1, "--worktree"]])
+def test_an_agents_own_tick_in_the_real_plan_is_merged_and_checked(desk, night, options):
+    tick = "sed -i '/Phase 1/s/^- . ./- [x]/' $PROGRESS_PLAN"
+    run = prepare(desk, [f"{tick}; [ $turn = 1 ] || touch file-1", OWN_FILE])
+    assert call(*run, "--verify", "test -e file-$PROGRESS_PHASE", *options).code == 0
+    assert (len(desk.events("check_failed")), desk.json("diff")["files"]) == (1, ["file-1", "file-2"])
+
+
+@pytest.mark.parametrize("ending", ["say done", "exit 0"])
+def test_work_that_no_change_can_hold_fails_its_phase_and_keeps_its_worktree(desk, night, ending):
+    run = prepare(desk, [f"git init -q web; touch web/app; {ending}", OWN_FILE, OWN_FILE])
+    assert call(*run, "--jobs", 2).code == 3
+    assert desk.statuses() == ["failed", "done", "done"]
+    (kept,) = (line.split()[0] for line in worktrees())
+    assert Path(kept, "web/app").exists() and kept in desk.ok("report")
+
+
+def test_a_project_in_a_subfolder_lands_and_an_edit_outside_it_is_not_dropped(desk, night, monkeypatch):
+    run = prepare(desk, [OWN_FILE, "echo new > ../lib; say done"], {"lib": "old", "app/code": ""})
+    monkeypatch.chdir("app")
+    assert call(run[0], desk.plan, *run[2:]).code == 3
+    assert (desk.statuses(), Path("file-1").exists()) == (["done", "failed"], True)
+    assert "its work on ../lib cannot be taken out of a job" in desk.ok("report")
+
+
+def test_a_check_that_formats_leaves_nothing_of_a_refused_change_to_the_other_jobs(desk, night):
+    run = prepare(desk, ["echo bad > a.py; say done", "logged failed 1; echo good > b.py; say done"])
+    call(*run, "--commit", "--attempts", 1, "--verify", "sed -i 's/$/;/' *.py; ! grep bad *.py")
+    assert (desk.statuses(), git("show", "HEAD:b.py"), dirty()) == (["failed", "done"], "good;\n", [])
+
+
+def test_a_folder_that_meets_a_file_is_a_conflict(desk, night):
+    second = "if [ $turn = 1 ]; then mkdir x; touch x/y; logged done 1; else mv x z; touch x; fi; say done"
+    assert call(*prepare(desk, ["begun 2; touch x; say done", second])).code == 0
+    assert "conflicts with this phase's in x" in brief_of(desk, 2)
+    assert sorted(tree_of(desk.project)) == ["x", "z", "z/y"]
+
+
+def test_what_setup_rewrites_is_no_conflict(desk, night):
+    run = prepare(desk, ["echo phase >> lock; say done", OWN_FILE], {"lock": "start\n"})
+    assert call(*run, "--setup", "echo setup >> lock").code == 0
+    assert (Path("lock").read_text(), desk.events("merge_refused")) == ("start\nphase\n", [])
+
+
+def test_a_phase_in_progress_waits_for_what_it_needs(desk, night):
+    run = prepare(desk, [OWN_FILE, "test -e file-1 && say done", OWN_FILE], phases=["a", "b | Needs: 1", "c" + FREE])
+    desk.write(desk.text().replace("pending", "in_progress"))
+    assert call(*run, "--attempts", 1).code == 0
+
+
+def test_add_can_declare_a_phase_independent(desk):
+    desk.start("a")
+    desk.ok("add", "b", "--needs", "none")
+    assert parse_plan(desk.text()).phases[1].has_own_needs

@@ -28,7 +28,7 @@ _NUMBER_PARTS = re.compile(r"(?P<prefix>.*?)(?P<counter>[0-9]+)[a-zA-Z]?")
 
 
 def add_phase(
-    plan: Plan, title: str, after: Phase | None, needs: Sequence[Phase], body: str = ""
+    plan: Plan, title: str, after: Phase | None, needs: Sequence[Phase] | None, body: str = ""
 ) -> tuple[Plan, Phase]:
     """The plan with one more phase, or one placeholder fewer, and that phase."""
     if not title:
@@ -69,13 +69,13 @@ def _first_placeholder(plan: Plan) -> Phase | None:
     return None
 
 
-def _needs_field(needs: Sequence[Phase], neighbour: Phase | None) -> str:
-    if not needs:
+def _needs_field(needs: Sequence[Phase] | None, neighbour: Phase | None) -> str:
+    if needs is None:
         return ""
     if neighbour and neighbour.kind in ("row", "todo"):
         raise UserError("we cannot add Needs to a plan of this shape; put the phase in order with --after")
     ids = ", ".join(phase.id for phase in needs)
-    return f" | Needs: {ids}"
+    return f" | Needs: {ids or 'none'}"
 
 
 def _body_rows(first_row: str, neighbour: Phase | None, body: str) -> list[str]:

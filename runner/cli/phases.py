@@ -136,7 +136,9 @@ def add_(
     title: Annotated[str | None, typer.Argument(metavar="[TITLE]")] = None,
     body: Annotated[str, typer.Option(metavar="TEXT", help="What its agent must know, a point per line.")] = "",
     after: Annotated[str | None, typer.Option(metavar="ID", help="Put it after this phase, not last.")] = None,
-    needs: Annotated[str | None, typer.Option(metavar="IDS", help="Phases that must be done first: 1,2.")] = None,
+    needs: Annotated[
+        str | None, typer.Option(metavar="IDS", help="Phases that must be done first: 1,2, or none.")
+    ] = None,
     goal: Annotated[str, typer.Option(metavar="TEXT", help="Add this to the plan's goal.")] = "",
     rule: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Add a rule for every phase; repeat.")] = None,
     session: Session = None,

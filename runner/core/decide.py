@@ -67,16 +67,15 @@ def _decide(state: State, now: datetime) -> Decision:
 
 def own_phase(state: State) -> Phase | None:
     """The phase that the caller has in progress, or else one in progress that nobody holds."""
-    started = [phase for phase in state.having(Status.IN_PROGRESS) if not _is_with_a_job(state, phase)]
+    started = state.having(Status.IN_PROGRESS)
+    if state.has_jobs:
+        free = set(_free_to_start(state))
+        started = [phase for phase in started if phase in free]
     for worker in (state.caller.worker, ""):
         for phase in started:
             if state.of_phase(phase).worker == worker:
                 return phase
     return None
-
-
-def _is_with_a_job(state: State, phase: Phase) -> bool:
-    return state.has_jobs and state.of_phase(phase).attempt is not None
 
 
 def _first_ready(state: State) -> Phase | None:
@@ -94,11 +93,11 @@ def _free_to_start(state: State) -> list[Phase]:
     phases = state.plan.phases
     if not state.has_jobs:
         return phases
-    under_way = {phase for phase in phases if _is_with_a_job(state, phase)}
-    held_up = under_way | {phase for phase in state.having(Status.PENDING) if under_way.intersection(phase.needs)}
+    under_way = {phase for phase in phases if state.of_phase(phase).attempt}
+    held_up = under_way | {phase for phase in state.unfinished() if under_way.intersection(phase.needs)}
     first = next((position for position, phase in enumerate(phases) if phase in held_up), len(phases))
     pairs = zip(phases, earlier_phases_awaited(phases), strict=True)
-    return [phase for phase, awaited in pairs if awaited <= first and phase not in under_way]
+    return [phase for phase, awaited in pairs if awaited <= first and phase not in held_up]
 
 
 def _holders(state: State) -> tuple[str, ...]:

@@ -53,6 +53,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     stage: Stage
     client: str = field(default="", name="agent")  # empty for a tick made by hand
     model: str = ""
+    is_command: bool = False  # it is an --agent-cmd, and `client` only says whose quota it spends
     job: int = 0  # from 1; 0 if it works in the run's own tree
     reading: str = ""  # empty in a worktree, whose agent has only a copy of the plan
     inbox: str = ""

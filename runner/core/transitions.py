@@ -53,6 +53,7 @@ class Situation(StrEnum):
     FREE = "Nobody holds the phase"
     CLAIMED = "A worker holds the phase"
     OWN = "A run's agent works on the phase"
+    APART = "A run's agent works on the phase in a worktree"
     OTHER = "A run's agent works on another phase"
 
 
@@ -90,6 +91,14 @@ REACTIONS: dict[Situation, dict[Status | None, Reaction]] = {
         FAILED: Reaction.REPORT,
         SKIPPED: Reaction.UNDO,
         None: Reaction.UNDO,
+    },
+    Situation.APART: {
+        PENDING: Reaction.OBEY,
+        IN_PROGRESS: Reaction.OBEY,
+        DONE: Reaction.REPORT,  # the agent knows the plan's path, and no tick of its own may spare it the checks
+        FAILED: Reaction.OBEY,
+        SKIPPED: Reaction.OBEY,
+        None: Reaction.LEAVE,
     },
     Situation.OTHER: {
         PENDING: Reaction.REOPEN,

@@ -101,7 +101,7 @@ class _Call:
             raise UserError("the phase was deleted from the plan while its check ran; run `progress next`")
         answer.ended = describe_phase(state, phase)
         changes = state.of(self.ending).changes
-        if answer.ended.status is Status.DONE and changes and changes[-1].fate is Fate.SET_ASIDE:
+        if answer.ended.status is Status.DONE and changes and changes[-1].fate in (Fate.SET_ASIDE, Fate.IN_JOB):
             answer.remark = f"Its agent's work is not in the tree; `progress diff {phase.id} --apply` puts that back."
         for verdict in self._own_checks.verdicts if self._own_checks else ():
             if verdict.code != 0:

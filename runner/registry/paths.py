@@ -67,6 +67,11 @@ def job_folder(plan: Path, job: int) -> Path:
     return worktrees_folder() / f"jobs-{plan_key(plan)}" / str(job)
 
 
+def kept_folder(plan: Path, change: str) -> Path:
+    """For a job's worktree that holds more than this change could save."""
+    return worktrees_folder() / f"kept-{plan_key(plan)}" / change  # as deep as before, for its submodules' sake
+
+
 def job_folders(plan: Path) -> dict[int, Path]:
     """Those that exist."""
     found = sorted(job_folder(plan, 1).parent.glob("[0-9]*"))

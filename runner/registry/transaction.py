@@ -193,7 +193,8 @@ class Transaction:
         document = self.read_document()
         with plan_file.blame(self.path):
             anchor = find(document, wanted.after) if wanted.after else None
-            needed = [find(document, typed) for typed in wanted.needs.split()]
+            ids = wanted.needs.split()
+            needed = [find(document, typed) for typed in ids if typed.lower() != "none"] if ids else None
         document, phase = add_phase(document, one_line(wanted.text), anchor, needed, wanted.body)
         self.take_document(document, Author.OWNER if by_owner else Author.AGENT)
         self.apply(Added(self.state.identity(phase), by_owner))

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from progressfile.runner.core.record import Stage
+from progressfile.runner.core.record import Attempt, Stage
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief
 
@@ -23,7 +23,11 @@ def jobs_of(state: State) -> dict[str, JobInfo]:
     """By the identity of its phase, in the order of the jobs."""
     attempts = sorted(state.record.attempts().items(), key=lambda pair: pair[1].job)
     return {
-        identity: JobInfo(attempt.job or None, *state.seen_as(identity), str(attempt.agent), attempt.stage)
+        identity: JobInfo(attempt.job or None, *state.seen_as(identity), _agent_of(attempt), attempt.stage)
         for identity, attempt in attempts
         if attempt.client and (attempt.may_edit_plan or identity not in state.record.gone)
     }
+
+
+def _agent_of(attempt: Attempt) -> str:
+    return "--agent-cmd" if attempt.is_command else str(attempt.agent)

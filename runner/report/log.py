@@ -35,6 +35,7 @@ _WORDING = {
     "waiting": "waiting until {until} ({reason})",
     "woke": "woke up",
     "merged": "phase {phase} merged into the run's tree",
+    "stranded": "phase {phase} cannot land{because}",
     "merge_refused": "phase {phase} goes back to its agent{because}",
     "commit": "commit {commit}{because}",
     "commit_refused": "phase {phase} refused at its commit{because}",

@@ -168,8 +168,13 @@ def _plan_needs(state: State, night: list[Dated]) -> list[str]:
     for _, line in night:
         if line["event"] == "commits_stopped":
             needs.append(f"the night went on without commits, so its later work is uncommitted: {line['text']}")
+        if line["event"] == "stranded":
+            needs.append(f"phase {line['phase']}: {line['text']}")
         if line["event"] == "passed_over":
             needs.append(f"the night went on without {line['agent']}: {line['text']}")
+    for phase in () if state.caller.run_is_alive else state.unfinished():
+        if state.of_phase(phase).change_is_in_job:
+            needs.append(f"phase {phase.id}'s work so far is only in `progress diff {phase.id}`; a run goes on with it")
     if unapproved := state.unapproved():
         needs.append(f"{count(len(unapproved), 'check')} not approved; read them with `progress trust`")
     return needs

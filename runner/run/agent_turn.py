@@ -23,6 +23,7 @@ from progressfile.runner.run.threads import Threads
 from progressfile.runner.system.clock import Clock
 from progressfile.runner.system.processes import Interrupted, started_at
 from progressfile.runner.system.space import lack_of_space
+from progressfile.runner.workspace import stranded
 from progressfile.runner.workspace.tree import Tree
 
 
@@ -41,17 +42,18 @@ class AgentTurn(NamedTuple):
         launch.inbox.mkdir(mode=0o700)
         inbox.brief_in(launch.inbox).write_text(launch.brief, "utf-8", "replace")
         install_launcher(launch.launcher, launch.launcher_variables)
-        tree.begin(state.of(launch.phase).open_change, launch.tag, launch.branch, launch.adapter.litter())
+        outside_before = stranded.unsaved_outside(tree) if tree.job else set()
+        tree.begin(launch.change, launch.tag, launch.branch, launch.adapter.litter())
         self.display.working(launch.phase, launch.adapter)
         try:
             with tree.showing_life():
                 outcome = self.supervisor(launch, self.access.settings, self.clock, self._watcher(state, launch))
         except Interrupted:
-            self._agent_ended(launch, Outcome(Kind.INTERRUPTED))
+            self._agent_ended(launch, Outcome(Kind.INTERRUPTED), outside_before)
             raise
-        self._agent_ended(launch, outcome)
+        self._agent_ended(launch, outcome, outside_before)
 
-    def _agent_ended(self, launch: Launch, outcome: Outcome) -> None:
+    def _agent_ended(self, launch: Launch, outcome: Outcome, outside_before: set[str]) -> None:
         """This is saved before the plan is read, since the agent may have broken the plan."""
         remove_launchers(launch.launcher)
         git_problem = ""
@@ -64,13 +66,21 @@ class AgentTurn(NamedTuple):
             self.access.keep_settings(transaction.state.given)
 
         try:
-            change = self.tree.end()
-            if not self.tree.job:  # a job's change is judged when it is merged
-                git_problem = self.tree.left_wrong(change, launch.branch)
+            git_problem = self._end_in_tree(launch, outside_before)
             if self.tree.last_attempt_changed_files:
                 result = result._replace(edited=True)
         finally:
             self.access.transact(record)
+
+    def _end_in_tree(self, launch: Launch, outside_before: set[str]) -> str:
+        """Save the change. Returns what keeps the phase from ending, if anything."""
+        tree = self.tree
+        change = tree.end()
+        if not tree.job:
+            return tree.left_wrong(change, launch.branch)
+        if change:
+            stranded.keep_if_stranded(tree, launch.change, change, stranded.unsaved_outside(tree) - outside_before)
+        return stranded.why_stranded(tree.plan, launch.change)
 
     def _unless_disk_is_full(self, launch: Launch, outcome: Outcome) -> Outcome:
         """On a full disk an agent can neither work nor report."""

@@ -39,6 +39,7 @@ class Assignment(NamedTuple):
 
 class Launch(NamedTuple):
     phase: str  # its identity
+    change: str  # the name of the one that it adds to
     adapter: Adapter
     brief: str
     prompt: str  # the brief or, for a conversation that goes on, a reminder
@@ -110,6 +111,7 @@ def prepare_launch(assignment: Assignment, tree: Tree, conflicts: Sequence[str])
     brief = write_brief(state, phase, around)
     return Launch(
         phase=identity,
+        change=known.open_change,
         adapter=adapter,
         brief=brief,
         prompt=write_reminder(state, phase, around) if request.conversation else brief,

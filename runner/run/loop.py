@@ -31,6 +31,7 @@ from progressfile.runner.run.performer import Performer
 from progressfile.runner.run.state_access import StateAccess
 from progressfile.runner.system.clock import Clock
 from progressfile.runner.system.processes import Interrupted
+from progressfile.runner.workspace.stranded import why_stranded
 from progressfile.runner.workspace.tree import Tree
 
 
@@ -122,7 +123,10 @@ class Run:
                 transaction.apply(events.GitMoved(problem))
                 return
             for identity, attempt in record.attempts().items():
-                if attempt.may_edit_plan and not attempt.job:
+                if attempt.job:
+                    problem = why_stranded(self.access.path, record.phases[identity].open_change)
+                    transaction.apply(events.TreeRead(identity, problem))
+                elif attempt.may_edit_plan:
                     transaction.apply(events.TreeRead(identity, self.tree.left_wrong(change, record.branch)))
 
         self.access.transact(announce)

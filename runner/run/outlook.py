@@ -78,9 +78,12 @@ def _jobs(state: State) -> str:
     width = phases_at_once(state)
     if width > 1:
         return f"{jobs}; {width} phases can run at once{' (see --jobs)' if jobs == 1 else ''}"
-    if jobs > 1:
-        return f"1 and not {jobs}, since no two open phases are independent; give those that are a `Needs` of their own"
-    return ""
+    if jobs == 1:
+        return ""
+    text = f"1 and not {jobs}, since no two open phases are independent; give those that are a `Needs` of their own"
+    if not state.settings.worktree:
+        text += ". So the agent works in your checkout, and no --setup runs"
+    return text
 
 
 def _models(state: State) -> str:

@@ -1,5 +1,6 @@
 """Performing the effects of a run: an agent, a merge, a check, a commit, setting aside, a wait."""
 
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from functools import partial
 
@@ -18,7 +19,7 @@ from progressfile.runner.core.effects import (
     Wait,
 )
 from progressfile.runner.core.instants import when
-from progressfile.runner.core.record import ChangeInfo, Fate
+from progressfile.runner.core.record import ChangeInfo, Fate, PhaseState
 from progressfile.runner.core.state import State
 from progressfile.runner.operations.answers import Question
 from progressfile.runner.operations.wording import question_line
@@ -62,7 +63,8 @@ class Performer:
         if isinstance(task, ReadAccount):
             return events.AccountRead(task.agent, adapter_for(general_request(state, task.agent, self._tree)).account())
         if isinstance(task, RunChecks):
-            return self._check(task)
+            with self._around_check(state.of(task.phase)):
+                return self._check(task)
         if isinstance(task, Merge):
             self._display.doing(task.phase, "merging")
             return merging.merge(self._tree, task)
@@ -101,6 +103,12 @@ class Performer:
         tree = self.job_trees.fresh(known.attempt.job, state.given.setup, state.given.timeout)
         conflicts = merging.bring_to_job(tree, known.open_change, earlier)
         self.threads.start(partial(turn._replace(tree=tree).take, assignment, conflicts))
+
+    def _around_check(self, known: PhaseState) -> AbstractContextManager[None]:
+        """A job's change has to come out again whole, or it would fail the other jobs' checks."""
+        if not known.attempt or not known.attempt.job:
+            return nullcontext()
+        return landing.taking_in_rewrites(self._tree, known.open_change, self._tree.change(known.open_change))
 
     def _check(self, request: RunChecks) -> events.Checked | None:
         def give_up_if_unwanted() -> None:

@@ -14,6 +14,7 @@ from progressfile.runner.workspace.git import GitError, git
 from progressfile.runner.workspace.listing import TooLarge, is_below
 from progressfile.runner.workspace.repository import find_repository
 from progressfile.runner.workspace.snapshots import Stored
+from progressfile.runner.workspace.stranded import keep_if_stranded
 from progressfile.runner.workspace.tree import Tree
 from progressfile.runner.workspace.worktrees import Worktree, copy_included, run_setup
 
@@ -74,6 +75,7 @@ class JobTrees:
             before = tree.snapshot().paths
             run_setup(worktree, setup, timeout)
             self._made_by_setup[job] = tree.snapshot().paths.keys() - before.keys()
+            self._copy_run_tree(tree)  # what it has rewritten, such as a lock file, would conflict in every merge
 
     def _copy_run_tree(self, tree: Tree) -> None:
         source = self._run_tree.snapshot()
@@ -88,8 +90,10 @@ class JobTrees:
         carry_out(tree.root, Rewrite(edits, {}))
 
     def delete(self) -> None:
-        self._trees = {}
         delete_job_trees(self._run_tree.plan, self._directory)
+        while self._trees:
+            _, tree = self._trees.popitem()
+            tree.drop_snapshots()
 
 
 def _is_litter(stored: Stored) -> bool:
@@ -104,7 +108,9 @@ def delete_job_trees(plan: Path, directory: Path) -> None:
     owners = find_repository(directory) if folders else None
     for job, top in folders.items():
         tree = Tree(plan, directory, top / (owners.prefix if owners else ""), job)
-        tree.recover()
+        name = tree.interrupted_change()
+        if change := tree.recover():
+            keep_if_stranded(tree, name, change)
         tree.drop_snapshots()
         _delete(top, directory)
     with suppress(OSError):

@@ -1,5 +1,8 @@
 """What becomes of a phase's change: it is committed, or it is set aside."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from progressfile.runner.core.effects import Commit, SetAside
 from progressfile.runner.core.events import CommitRefused, Committed, Event, GitMoved, WasSetAside
 from progressfile.runner.registry.run_lock import process_tag
@@ -27,16 +30,23 @@ def commit(tree: Tree, request: Commit, timeout: float) -> Event:
         return Committed(request.phase, impossible="this is no longer a git repository")
     committer = Committer(repository, process_tag(tree.plan, f"commit {request.change}"), timeout)
     in_tree = _versions_in_tree(tree, change)
-    untouched = [path for path, edit in change.files().items() if in_tree[path] == edit.after]
     try:
-        return _commit(tree, repository, committer, request, change)
+        with taking_in_rewrites(tree, request.change, change):
+            return _commit(tree, repository, committer, request, change)
     except Refused as refusal:
         return CommitRefused(request.phase, str(refusal), may_pass_now=in_tree != _versions_in_tree(tree, change))
     except GitError as error:
         return Committed(request.phase, impossible=str(error))
+
+
+@contextmanager
+def taking_in_rewrites(tree: Tree, name: str, change: Change) -> Iterator[None]:
+    """What a hook or a check does meanwhile to the phase's files is part of the phase's work."""
+    untouched = [path for path, edit in change.files().items() if read_version(tree.root, path) == edit.after]
+    try:
+        yield
     finally:
-        # What a hook has rewritten is part of the phase's work.
-        _take_in(tree, request.change, change, untouched)
+        _take_in(tree, name, change, untouched)
 
 
 def _commit(tree: Tree, repository: Repository, committer: Committer, request: Commit, change: Change) -> Committed:

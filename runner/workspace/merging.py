@@ -21,14 +21,13 @@ def bring_to_job(tree: Tree, name: str, earlier: str = "") -> list[str]:
     if not old:
         return []
     rewrite = _worked_out(tree, old)
-    conflicts = list(rewrite.left)
-    for path in conflicts:
+    for path in rewrite.left:
         current = read_version(tree.root, path)
         rewrite.steps[path] = Edit(current, _with_markers(old.edits[path], current))
     change = _based_on(tree, rewrite)
     save_change(tree.plan, name, change)
     carry_out(tree.root, rewrite)
-    return sorted({*conflicts, *_with_our_markers(change)})
+    return sorted({*rewrite.left, *_with_our_markers(change)})
 
 
 def _with_markers(edit: Edit, current: Version | None) -> Version | None:
@@ -56,24 +55,34 @@ def merge(tree: Tree, request: Merge) -> Event:
         return MergeRefused(request.phase, fault)
     rewrite = _worked_out(tree, change)
     has_begun = change.root == str(tree.root)  # before a crash
-    if not rewrite.left and not has_begun:
+    if rewrite.left:
+        if has_begun:
+            _take_out(tree, change)
+        return MergeRefused(
+            request.phase, f"its change conflicts with other work in {_named(rewrite)}", is_conflict=True
+        )
+
+    if not has_begun:
         change = _based_on(tree, rewrite)
         save_change(tree.plan, request.change, change)
-        has_begun = True
-    if not rewrite.left:
-        carry_out(tree.root, rewrite)
-    if not rewrite.left:
-        return Merged(request.phase)
+    carry_out(tree.root, rewrite)
+    if rewrite.left:
+        _take_out(tree, change)
+        return MergeRefused(request.phase, f"something is in the way of {_named(rewrite)}")
+    return Merged(request.phase)
 
-    if has_begun:
-        carry_out(tree.root, work_out(tree.root, {path: edit.reversed() for path, edit in change.edits.items()}))
-    why = f"its change conflicts with other work in {', '.join(sorted(rewrite.left)[:20])}"
-    return MergeRefused(request.phase, why, is_conflict=True)
+
+def _take_out(tree: Tree, change: Change) -> None:
+    carry_out(tree.root, work_out(tree.root, {path: edit.reversed() for path, edit in change.edits.items()}))
+
+
+def _named(rewrite: Rewrite) -> str:
+    return ", ".join(sorted(rewrite.left)[:20])
 
 
 def _fault_of(change: Change) -> str:
-    for path, reason in change.left.items():
-        return f"its work on {path} cannot be taken from the job's worktree: {reason}"
+    if change.left:
+        return f"its work on {next(iter(change.left))} could not be saved; do that again"
     if path := change.file_with_conflict_markers() or next(iter(_with_our_markers(change)), ""):
         return f"{path} has conflict markers; resolve that conflict"
     if change.dropped_commit:
@@ -82,8 +91,12 @@ def _fault_of(change: Change) -> str:
 
 
 def _worked_out(tree: Tree, change: Change) -> Rewrite:
-    """Every job's tools write their own caches, so there the tree's version stays."""
     rewrite = work_out(tree.root, change.edits)
+    for path, (_, after) in change.edits.items():
+        current = read_version(tree.root, path) if after and after.is_folder else None
+        if current and not current.is_folder and path not in rewrite.steps:
+            rewrite.left[path] = "a file is in its place"
+    # Every job's tools write their own caches, so there the tree's version stays.
     return rewrite._replace(left={path: why for path, why in rewrite.left.items() if not _is_cache(tree, path)})
 
 

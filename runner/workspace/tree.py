@@ -159,6 +159,10 @@ class Tree:
         self.put_back_wiped()
         return self._close_attempt(*begun, died_at=None) if begun else None
 
+    def interrupted_change(self) -> str:
+        """The name of the change that `recover` would add to."""
+        return str((read_state(self._open_attempt) or {}).get("change", ""))
+
     def recover(self) -> Change | None:
         """The same, for the attempt of a run that has died."""
         self.put_back_wiped()

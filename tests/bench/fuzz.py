@@ -49,7 +49,7 @@ def one_input(data):
         for phase in plan.phases[len(data) % 2 :][:1] if not plan.by else ():
             excerpt.body(plan, phase), background.passages(plan, phase)
             edit(plan, phase, Change(list(Status)[len(data) % 4], "a `note" * holds_notes(phase)))
-        add_phase(plan, "One | more", None, [])
+        add_phase(plan, "One | more", None, None)
 
 
 if __name__ == "__main__":

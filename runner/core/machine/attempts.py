@@ -79,7 +79,16 @@ def begin_attempt(draft: Draft, work: Work, inbox: str) -> None:
     if conversation and ((conversation.client, conversation.job) != (client, work.job) or settings.agent_cmd):
         draft.update(identity, conversation=None)
     reading = "" if settings.worktree or work.job else settings.reading
-    draft.new_attempt(identity, Stage.WORKING, client=client, model=model, job=work.job, reading=reading, inbox=inbox)
+    draft.new_attempt(
+        identity,
+        Stage.WORKING,
+        client=client,
+        model=model,
+        job=work.job,
+        is_command=bool(settings.agent_cmd),
+        reading=reading,
+        inbox=inbox,
+    )
     if not state.of(identity).open_change:
         name = f"{draft.now:%Y%m%dT%H%M%S}-{state.record.attempts_made:06}"
         fate = Fate.IN_JOB if work.job else Fate.OPEN
@@ -185,7 +194,12 @@ def on_attempt_read(draft: Draft, event: AttemptRead) -> None:
     is_still_its_phase = state.phase(identity) is not None and state.of(identity).status is Status.IN_PROGRESS
     claim = _claim_of(attempt) if is_still_its_phase else Report()
     state.record.must_mend_git = ""
-    if is_still_its_phase and attempt.git_problem:
+    if attempt.job and attempt.git_problem:
+        draft.log("stranded", identity, text=attempt.git_problem)
+        if is_still_its_phase and claim.say != ASK:  # another attempt would find a tree without that work
+            draft.note(identity, "its work cannot be done in a job; retry it without --jobs")
+            claim = Report(Status.FAILED)
+    elif is_still_its_phase and attempt.git_problem:
         _give_back_to_mend_git(draft, identity, attempt)
         return
     if claim.say == Status.DONE:

@@ -194,7 +194,7 @@ def _situation(state: State, identity: str, *, guarded: bool) -> Situation:
     phase_state = state.of(identity)
     attempt = phase_state.attempt
     if attempt and attempt.may_edit_plan and not attempt.reading:
-        return Situation.FREE  # its agent is in a worktree, so the edit is the owner's
+        return Situation.APART if phase_state.worker else Situation.FREE
     if attempt and attempt.may_edit_plan and phase_state.worker:
         return Situation.OWN
     if guarded:
