@@ -82,7 +82,7 @@ def test_a_simulated_night_with_faults(live, monkeypatch, strategy, setting, see
 
 
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_run_that_is_stopped_anywhere_loses_nothing_and_commits_nothing_twice(live, seed, fault):
-    tree_crashes.night(live, seed, fault)
+@pytest.mark.parametrize(("seed", "jobs"), [(0, 1), (1, 1), (2, 1), (3, 3), (4, 3)])
+def test_a_run_that_is_stopped_anywhere_loses_nothing_and_commits_nothing_twice(live, seed, jobs, fault):
+    tree_crashes.night(live, seed, fault, jobs)
     assert live.statuses() == ["done", "failed", "done"]

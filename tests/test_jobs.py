@@ -4,9 +4,15 @@ import signal
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.plan.independence import most_at_once
 from progressfile.parsers.plan.parse import parse_plan
+from progressfile.runner.core.settings import Settings
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import look
+from progressfile.runner.run.display import Display
 from support import native
 from support.desk import call, eventually, is_running, lines_of
 from support.night import NOTIFY
@@ -352,3 +358,16 @@ def test_add_can_declare_a_phase_independent(desk):
     desk.start("a")
     desk.ok("add", "b", "--needs", "none")
     assert parse_plan(desk.text()).phases[1].has_own_needs
+
+
+def test_the_live_view_shows_each_job_and_each_agents_quota(live, live_night):
+    two_at_work(live)
+    live.ok("window", "set", "2h", "--used", 100, "--agent", "codex")
+    live.ok("window", "set", "1h", "--used", 40)
+    settings = Settings(agent="claude", agent_list=(Agent("claude"), Agent("codex")), jobs=3)
+    display, console = Display(), Console(width=100, record=True)
+    display.update(look(Target(live.project, settings)))
+    console.print(display.panel())
+    lines = [line.partition(", resets")[0] for line in console.export_text().splitlines()]
+    assert lines[1:3] == ["claude: quota 40% used", "codex: quota used up"]
+    assert [line.partition(":")[0] for line in lines[3::2]] == ["Job 1", "Job 2"]

@@ -7,7 +7,7 @@ import random
 import tempfile
 import time
 from contextlib import chdir, contextmanager
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 from bench import tree_crashes
@@ -84,12 +84,12 @@ def main():
         print(f"1,000 kills, all survived; landed inside a write: {kills(desk, 1000)}")
     with scratch_desk() as desk:
         print(f"kept of 16 x 100 updates: {racing_updates(desk, 16, 100)}")
-    for fault in ("kill", "full disk"):
+    for jobs, fault in product((1, 3), ("kill", "full disk")):
         stops = 0
         for seed in range(100):
             with scratch_desk() as desk:
-                stops += tree_crashes.night(desk, seed, fault)
-        print(f"100 nights with commits and a failure, all whole; stopped by a {fault}: {stops} times")
+                stops += tree_crashes.night(desk, seed, fault, jobs)
+        print(f"100 nights with --jobs {jobs}, commits and a failure, all whole; stopped by a {fault}: {stops} times")
 
 
 if __name__ == "__main__":

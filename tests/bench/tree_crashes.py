@@ -22,11 +22,11 @@ say=done
 if [ "$phase" = 2 ]; then echo wreck > code; say=failed; fi
 echo "{\"say\": \"$say\"}" >> "$PROGRESS_REPORTS/reports.jsonl"
 """
-RUN = ("run", "--agent-cmd", "sh ../agent.sh", "--commit", "--verify", "true")
+RUN = ("run", "--commit", "--verify", "true")
 OWNERS = {"draft": "mine\n", "notes": "committed\nand mine\n"}
 
 
-def _run(full_after=None):
+def _run(jobs, full_after=None):
     start.staying_awake = lambda: nullcontext(True)
     if full_after is not None:
         calls = itertools.count()
@@ -38,31 +38,37 @@ def _run(full_after=None):
             fsync(descriptor)
 
         os.fsync = fills_up
-    call(*RUN)
+    call(*RUN, "--agent-cmd", f"sh {Path.cwd().parent}/agent.sh", "--jobs", jobs)
 
 
 def _finished(desk):
     return desk.statuses() == ["done", "failed", "done"] and desk.entry()["status"] == "paused"
 
 
-def night(desk, seed, fault):
+def night(desk, seed, fault, jobs):
     """Returns how many times the run was stopped. `fault` is "kill" or "full disk"."""
     draw = random.Random(seed)
     (desk.root / "agent.sh").write_text(AGENT)
-    desk.start("a", "b", "c")
+    desk.start(*(f"{title} | Needs: none" for title in "abc"))
     init_repository({"code": "good\n", "notes": "committed\n", "old-1": "", "old-2": "", "old-3": ""})
     write(OWNERS)
     stops = 0
     while stops < 4 and not _finished(desk):
-        process = FORK.Process(target=_run, args=(draw.randrange(60) if fault == "full disk" else None,))
+        process = FORK.Process(
+            target=_run,
+            args=(
+                jobs,
+                draw.randrange(60 * jobs) if fault == "full disk" else None,
+            ),
+        )
         process.start()
         if fault == "kill":
-            process.join(draw.uniform(0.03, 0.5))
+            process.join(draw.uniform(0.03, 0.5 * jobs))
             process.kill()
         process.join()
         stops += not _finished(desk)
         time.sleep(0.05)  # a git that the run had started ends by itself
-    process = FORK.Process(target=_run)
+    process = FORK.Process(target=_run, args=(jobs,))
     process.start()
     process.join()
     _hold_to_account(desk)
@@ -72,7 +78,8 @@ def night(desk, seed, fault):
 def _hold_to_account(desk):
     log = desk.ok("log")
     assert _finished(desk), log
-    assert subjects() == ["Phase 1: a", "Phase 3: c"], log
+    assert len(git("worktree", "list").splitlines()) == 1, log
+    assert sorted(subjects()) == ["Phase 1: a", "Phase 3: c"], log
     assert sorted(git("ls-files").split()) == sorted(
         ["PROGRESS.md", "code", "notes", "old-2", *(f"made/{phase}-{n}" for phase in "13" for n in "123")]
     ), log
