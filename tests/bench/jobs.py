@@ -1,5 +1,6 @@
 """Twelve independent phases with real processes: one job and three, beside ralphy with and without --parallel."""
 
+import json
 import re
 import subprocess
 import sys
@@ -29,7 +30,7 @@ if [ -n "$PROGRESS_PHASE" ]; then progress $word; else git add made; git commit 
 echo '{"type": "result", "subtype": "success", "is_error": false, "result": "'$word'", "usage": {}}'
 """
 RUN = [*PROGRESS, "run", "PLAN.md", "--commit", "--verify", CHECK]
-RALPHY = [str(FIXTURES.parent / ".peers/node_modules/.bin/ralphy"), "--prd", "PLAN.md"]
+RALPHY = [str(FIXTURES.parent / ".peers/node_modules/.bin/ralphy"), "--json", "tasks.json"]
 COMMANDS = {
     "`progress run`": RUN,
     "`progress run --jobs 3`": [*RUN, "--jobs", "3"],
@@ -44,6 +45,9 @@ def _prepare(root, seconds, mishaps):
     (project / "PLAN.md").write_text(
         "".join(f"- [ ] Phase {n}: Part {n} | Needs: none\n" for n in range(1, PHASES + 1))
     )
+    # With a markdown plan, ralphy's --parallel does one task at a time.
+    tasks = [{"title": f"Part {n}", "completed": False, "parallel_group": 1} for n in range(1, PHASES + 1)]
+    (project / "tasks.json").write_text(json.dumps({"tasks": tasks}))
     (root / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.com\n")
     (root / "seconds").write_text(str(seconds))
     for name in mishaps:
@@ -66,6 +70,8 @@ def one_run(seconds, mishaps, command):
         subprocess.run(command, cwd=project, env=env, stdin=subprocess.DEVNULL, capture_output=True)
         took = time.monotonic() - began
         ticked = set(re.findall(r"^- \[x\] Phase (\d+)", (project / "PLAN.md").read_text(), re.M))
+        tasks = json.loads((project / "tasks.json").read_text())["tasks"]
+        ticked |= {task["title"].split()[1] for task in tasks if task["completed"]}
         made = {path.name for path in project.glob("made/*")}
         return len(ticked & made), len(ticked - made), took
 
