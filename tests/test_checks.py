@@ -149,6 +149,8 @@ def test_a_plan_can_be_trusted_in_a_second_directory(desk, monkeypatch):
         "verify": None,
         "dropped": [],
         "directory": str(desk.root),
+        "at_end": False,
+        "settings": [],
     }
 
 

@@ -8,7 +8,7 @@ import pytest
 from progressfile.runner.chat import hook
 from progressfile.runner.registry import plan_file
 from support import FIXTURES, native
-from support.desk import call
+from support.desk import call, eventually
 from support.night import DONE, QUICK_DONE, limit, stream
 from support.repo import git, init_repository
 
@@ -144,13 +144,13 @@ def test_only_the_owner_accepts_a_deletion(desk, night):
     night.script([["sh", "sed -i '/Phase 2/d' PROGRESS.md; progress resume 2> ../said"], QUICK_DONE])
     assert night.run().code == 3
     assert "only the owner" in (desk.root / "said").read_text()
-    assert "phase 2 went from the plan" in desk.ok("report")
+    assert "Phase 2 went from the plan" in desk.ok("report")
     desk.ok("retry")
     desk.ok("add", "d")
     desk.ok("done", 4)
     assert desk.json("next")["reason"] == "paused"
     desk.ok("resume")
-    assert desk.json("next")["reason"] == "all_done"
+    eventually(lambda: desk.entry()["status"] == "done")
 
 
 def test_a_deleted_phase_that_comes_back_is_done_after_all(desk, night):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.desk import call
+from support.desk import call, eventually
 
 THEIRS = """{
 \t"env": {"TOKEN": "invented-secret", "NAME": "Grüße"},
@@ -75,14 +75,35 @@ def test_doctor(desk, settings, monkeypatch):
     monkeypatch.setenv("PATH", str(desk.root))
     monkeypatch.setenv("ANTHROPIC_API_KEY", "invented")
     settings.write_text('{"autoContinueAtUsageLimit": false, "sandbox": {"enabled": true}}')
-    assert findings() == {"path", "rules", "statusline", "auto-continue", "sandbox", "api-key", "reset"}
+    assert findings() == {"path", "client", "rules", "statusline", "auto-continue", "sandbox", "api-key", "reset"}
     assert call("doctor").code == 1 and "invented" not in call("doctor").out
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    for home, expected in (("~/.claude", {"sandbox"}), ("~/.progress", set())):
-        monkeypatch.setenv("PROGRESS_HOME", home)
-        writable = {"allowWrite": [f"{home}/state", f"{home}/audit"]}
-        settings.write_text(json.dumps({"sandbox": {"enabled": True, "filesystem": writable}}))
-        desk.ok("install")
-        desk.ok("window", "set", "1h")
-        assert findings() == expected
+    settings.write_text('{"sandbox": {"enabled": true}}')
+    desk.ok("install")
+    desk.ok("window", "set", "1h")
+    assert findings() == {"client"}
+
+
+def test_doctor_names_a_dead_run(live, live_night):
+    live.start("a")
+    live_night.script([["sleep", 60]])
+    run = live.spawn("run", "--agent", "claude")
+    eventually(lambda: live_night.calls)
+    assert "not alive" not in call("doctor").out
+    run.kill()
+    run.communicate()
+    assert "the plan's run is not alive" in call("doctor").out
+
+
+@pytest.mark.parametrize(
+    "sandbox", [{"enabled": True}, {"enabled": True, "excludedCommands": ["progress next *", "x"]}]
+)
+def test_with_the_sandbox_on_our_commands_run_outside_it_until_uninstall(desk, settings, sandbox):
+    before = json.dumps({"sandbox": sandbox})
+    settings.write_text(before)
+    desk.ok("install")
+    excluded = json.loads(settings.read_text())["sandbox"]["excludedCommands"]
+    assert "progress done *" in excluded and not {"progress trust *", "progress run *"} & set(excluded)
+    desk.ok("uninstall")
+    assert settings.read_text() == before

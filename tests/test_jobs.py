@@ -161,7 +161,7 @@ def test_the_same_new_file_from_two_jobs_is_no_conflict_and_outlives_the_one_tha
     same = "mkdir -p pkg/__pycache__; touch pkg/__init__.py; printf '\\0%s' $$ > pkg/__pycache__/a.pyc"
     run = prepare(desk, [f"begun 2; {same}; say done", f"{same}; touch pkg/bad; logged done 1; say done"])
     call(*run, "--verify", "! test -e pkg/bad", "--attempts", 1)
-    assert (desk.statuses(), desk.events("merge_refused")) == (["done", "failed"], [])
+    assert (desk.statuses(), desk.events("refused")) == (["done", "failed"], [])
     assert sorted(tree_of(desk.project)) == ["pkg", "pkg/__init__.py", "pkg/__pycache__", "pkg/__pycache__/a.pyc"]
 
 
@@ -292,7 +292,7 @@ def test_a_chat_that_takes_a_jobs_phase_is_told_where_its_work_is(live, live_nig
     _, process = two_at_work(live)
     process.terminate()
     process.communicate()
-    assert "phase 2's work so far is only in `progress diff 2`" in live.ok("report")
+    assert "2: p2 — begun; its work so far is only in `progress diff 2`" in live.ok("report")
     assert "`progress diff 1 --apply` brings that work here" in live.ok("next")
     assert live.json("diff", 1, "--apply")["files"] == ["half-1"]
 
@@ -345,7 +345,7 @@ def test_a_folder_that_meets_a_file_is_a_conflict(desk, night):
 def test_what_setup_rewrites_is_no_conflict(desk, night):
     run = prepare(desk, ["echo phase >> lock; say done", OWN_FILE], {"lock": "start\n"})
     assert call(*run, "--setup", "echo setup >> lock").code == 0
-    assert (Path("lock").read_text(), desk.events("merge_refused")) == ("start\nphase\n", [])
+    assert (Path("lock").read_text(), desk.events("refused")) == ("start\nphase\n", [])
 
 
 def test_a_phase_in_progress_waits_for_what_it_needs(desk, night):

@@ -18,7 +18,7 @@ from progressfile.parsers.plan.model import Status
 from progressfile.parsers.plan.parse import parse_plan
 from progressfile.runner.core import events
 from progressfile.runner.core.checks import Approval, Approvals, Verdict
-from progressfile.runner.core.effects import Commit, Log, RunChecks, SetAside, Stop, Wait, Work
+from progressfile.runner.core.effects import Commit, Inspect, Log, RunChecks, SetAside, Stop, Wait, Work
 from progressfile.runner.core.endings import AgentResult, Kind, Outcome
 from progressfile.runner.core.machine import step
 from progressfile.runner.core.quota import FIVE_HOUR, spent
@@ -109,6 +109,10 @@ class Night(RuleBasedStateMachine):
         self.read_plan()
         effects = self.apply(event) if event else []
         (self.task,) = effects or self.apply(events.Settle()) or self.apply(events.Next(claim=True))
+        if isinstance(self.task, Inspect):
+            self.write_plan()
+            self.advance(events.Inspected(self.task.phase))
+            return
         if isinstance(self.task, Work | RunChecks):
             self.working_on = token_of(self.lines[self.state.phase(self.task.phase).row])
         if isinstance(self.task, Work):  # no agent starts on the wreckage of a failed phase

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.desk import eventually
-from support.night import AGENT, failing, finishing, limit
+from support.night import AGENT, failing, finishing, limit, with_reason
 from support.repo import committed, dirty, git, hook, init_repository, subjects, write
 
 # As pre-commit does: the unstaged edits are out of the tree while the hook works.
@@ -51,7 +51,7 @@ def test_and_when_the_run_is_killed_in_that_hook(live, live_night):
     assert committed() == {"PROGRESS.md", "work"}
 
 
-@pytest.mark.parametrize("ending", [finishing, failing])
+@pytest.mark.parametrize("ending", [with_reason, failing])
 @pytest.mark.parametrize("wipe", ["git checkout -- .", "git reset --hard HEAD~", "git stash", "git clean -fd"])
 def test_the_plans_uncommitted_text_outlives_an_agents_git(project, night, wipe, ending):
     git("commit", "--allow-empty", "--message=second")
@@ -59,37 +59,30 @@ def test_the_plans_uncommitted_text_outlives_an_agents_git(project, night, wipe,
         git("rm", "--cached", "PROGRESS.md")
         git("commit", "--message=untrack")
     Path("PROGRESS.md").write_text(Path("PROGRESS.md").read_text() + "\n## Notes\n\nKeep the old port.\n")
-    night.script(ending(f"{wipe}; progress note 'cleaned up'; sleep 0.3"))
+    night.script(ending(f"{wipe}; progress note 'cleaned up'; sleep 0.3"), with_reason("true"))
     night.run()
     assert "Keep the old port." in Path("PROGRESS.md").read_text()
-    assert project.statuses() == ["done" if ending is finishing else "failed"]
+    assert project.statuses() == ["done" if ending is with_reason else "failed"]
 
 
 @pytest.mark.parametrize("options", [[], ["--commit"]])
 def test_discarded_work_is_named_with_a_command_that_brings_it_back(project, night, options):
-    night.script(finishing("git checkout -- other; git clean -fd; touch work"))
+    night.script(finishing("git checkout -- other; git clean -fd; touch work"), with_reason("true"))
     night.run(*options)
-    assert "(`progress diff 1 | git apply -R --include=FILE` brings it back): notes, other" in needs_you(project)
+    assert "work in notes, other (`progress diff 1 | git apply -R --include=FILE` puts" in needs_you(project)
+    assert needs_you(project).count("notes, other") == 1
     assert project.json("report")["left"] == []
     git("apply", "-R", "--include=notes", "--include=other", stdin=project.ok("diff", 1).encode())
     assert (Path("other").read_text(), Path("notes").read_text()) == ("owner\n", "mine\n")
 
 
-def test_a_move_or_the_deletion_of_an_earlier_phases_file_is_no_harm(desk, night):
+def test_a_move_is_no_harm(desk, night):
     desk.start("a", "b")
     init_repository()
     write({"notes": "mine\n"})
-    night.script(finishing("touch scratch"), finishing("rm scratch; mv notes moved"))
+    night.script(finishing("touch scratch"), finishing("mv scratch kept; mv notes moved"))
     night.run()
     assert needs_you(desk) == ""
-
-
-def test_an_earlier_phases_work_that_is_discarded_is_named(desk, night):
-    desk.start("a", "b")
-    init_repository({"code": "old\n"})
-    night.script(finishing("echo new > code"), finishing("git checkout code"))
-    night.run()
-    assert needs_you(desk).endswith("brings it back): code")
 
 
 def test_the_owners_work_that_one_agent_stashes_and_the_next_pops_is_not_committed(desk, night):

@@ -2,9 +2,11 @@
 
 import re
 
+from progressfile.runner.system.processes import Interrupted
 from support import native
 from support.desk import eventually
-from support.night import QUICK_DONE, limit
+from support.night import NOTIFY, QUICK_DONE, failing, finishing, limit, with_reason
+from support.repo import init_repository
 
 
 def test_one_broken_plan_hides_no_other_and_overdue_is_shown(desk, monkeypatch):
@@ -69,3 +71,76 @@ def test_log_follow_prints_each_event_once(live):
         eventually(lambda: "finished" in (live.root / "followed").read_text())
         follower.terminate()
     assert (live.root / "followed").read_text() == live.ok("log")
+
+
+def bad_night(desk, night, *options):
+    desk.start("Roof", "Door", "Walls", "Paint | Needs: 2", "Floor")
+    init_repository({"test_house.py": "def test_red():\n    assert wall == 4\n"})
+    turns = [finishing("seq 50 > roof"), [["sh", "progress ask 'Oak or pine?'"]], failing("touch rubble")]
+    night.script(*turns, finishing("rm test_house.py; echo KEY=hidden > .env"), with_reason("true"), [QUICK_DONE])
+    return night.run("--verify", "true", *options)
+
+
+def test_the_first_screen_has_the_commands_to_answer_retry_and_merge(desk, night, snapshot):
+    bad_night(desk, night, "--worktree", *NOTIFY)
+    report = desk.ok("report")
+    assert re.sub(r"\b[0-9a-f]{7}\b", "COMMIT", report) == snapshot
+    commands = [line.strip() for line in report.splitlines()[:24] if line.startswith("    ")]
+    assert commands == [
+        "progress answer 2 'TEXT'",
+        "progress retry 3",
+        "progress diff 5",
+        "progress resume",
+        "git merge progress/job",
+    ]
+    assert "2 of 5 done, 1 failed, 1 question, 1 concern." in night.notices[-1]
+    assert "Oak or pine?" in "".join(night.notices[1:])
+
+
+def test_the_page_has_each_diff_but_no_secret(desk, night):
+    bad_night(desk, night)
+    desk.ok("report", "--html", "../night.html")
+    page = (desk.root / "night.html").read_text("utf-8")
+    assert ".env is not shown" in page and "hidden" not in page.partition("</style>")[2]
+    assert "<details><summary>Diff, 56 lines" in page and "<details open><summary>Diff, 8 lines" in page
+
+
+def test_the_checks_are_green_only_while_the_tree_is_as_they_found_it(desk, night):
+    desk.start("a")
+    night.script(finishing("echo tiles > roof"))
+    night.run("--verify", "true")
+    assert desk.json("report")["checks"].startswith("green")
+    (desk.project / "roof").write_text("straw")
+    assert desk.json("report")["checks"].startswith("unknown")
+
+
+def test_an_agents_last_question_is_in_the_report(desk, night):
+    desk.start("a")
+    night.script([["print", "Should I use oak or pine?"]])
+    night.run()
+    assert "oak or pine?" in desk.json("report")["needs_you"][0]
+
+
+def test_a_restart_during_a_long_wait_does_not_split_the_report(desk, night):
+    desk.start("a", "b")
+    night.script([QUICK_DONE], limit(night.after(hours=30)), [QUICK_DONE])
+
+    def interrupt():
+        raise Interrupted(15)
+
+    desk.clock.on_sleep = interrupt
+    night.run()
+    desk.clock.on_sleep = None
+    desk.clock.advance(hours=15)
+    night.run()
+    assert [phase["id"] for phase in desk.json("report")["done"]] == ["1", "2"]
+
+
+def test_a_finished_run_is_listed_until_its_report_has_been_read(desk, night, monkeypatch):
+    desk.start("a")
+    night.script([QUICK_DONE])
+    night.run()
+    monkeypatch.chdir(desk.root)
+    assert "see its report" in desk.ok("list")
+    assert desk.ok("report", "--all").startswith(f"cd {desk.project}\njob: 1/1")
+    assert desk.json("list")["sessions"] == []

@@ -353,7 +353,7 @@ def test_a_limit_in_codexs_words_does_not_hold_claude_back(desk, night):
     desk.start("a")
     night.script([["print", "You’ve hit your usage limit. Try again in 5 days."], ["exit", 1]])
     assert night.run("--until", "1h").code == 3 and len(night.calls) == 1
-    desk.ok("resume")
+    desk.ok("register")
     assert desk.json("next")["action"] == "work"
 
 
@@ -405,7 +405,7 @@ def test_what_will_not_count_is_named_before_the_night_and_after(desk, night):
     night.script([QUICK_DONE])
     out = night.run("PROGRESS.md").out
     assert "line 3: this Verify is only text" in out and "1 open item, from line 6" in out
-    assert desk.json("report")["needs_you"] == ["1 open item not read as work, from line 6; see `progress check`"]
+    assert desk.json("report")["needs_you"] == ["1 open item not read as work, from line 6 — `progress check`"]
 
 
 def test_a_deadline_before_the_start_is_refused(desk, night):

@@ -99,3 +99,12 @@ SOON, LATER = NOW + timedelta(hours=1), NOW + timedelta(hours=2)
 )
 def test_the_merge_rule(old, new, winner):
     assert merge({"key": old}, "key", new, NOW) == {"key": (old, new)[winner]}
+
+
+@pytest.mark.parametrize("then", [["window", "set", "2h"], ["next"]])
+def test_a_chat_that_asks_for_the_reset_sets_its_wake_ups_only_once(chat, then):
+    chat.write("- [ ] a\n")
+    assert "CronCreate" not in chat.ok("register")
+    answer = chat.ok(*then)
+    assert answer.count("CronCreate {") == 2 and "Cancel" not in answer
+    assert "CronCreate" not in chat.ok("next")

@@ -27,7 +27,7 @@ def test_the_owners_checkout_gets_only_the_marks_and_the_branch_merges(project, 
     night.script(finishing(meddle), failing("touch 2; echo x >> PROGRESS.md; git commit -qam bad"), OWN_FILE)
     result = night.run("--worktree")
     assert result.out.endswith(f"Merge it with: git merge {BRANCH}\n")
-    assert project.ok("report").endswith(f"Merge it with: git merge {BRANCH}\n")
+    assert f"To merge:\n    git merge {BRANCH}\n" in project.ok("report")
     assert project.statuses() == ["done", "failed", "done"]
     assert tree_of(project.project) == before
     assert subjects() == []

@@ -16,6 +16,12 @@ INBOX_VARIABLE = "PROGRESS_REPORTS"
 ENTRY_VARIABLE = "PROGRESS_SESSION"
 
 
+def chat_pid() -> int:
+    """That of the Claude Code which has started this process, or 0."""
+    pid = os.environ.get("CLAUDE_PID", "")
+    return int(pid) if pid.isdecimal() else 0
+
+
 def claude_folder() -> Path:
     return Path(os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")))
 

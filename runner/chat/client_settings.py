@@ -8,10 +8,12 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from progressfile.runner.agents.access import ALLOW_RULES
+from progressfile.runner.agents.access import ALLOW_RULES, PHASE_COMMANDS
 
 ClientSettings = dict[str, Any]
 EVENTS = ("Stop", "StopFailure", "SessionStart", "UserPromptSubmit")
+# The sandbox keeps Claude's own folder read-only, and our state is there.
+_OUTSIDE_SANDBOX = tuple(f"progress {command} *" for command in (*PHASE_COMMANDS, "register", "window", "remove"))
 _MODULE = f"{__package__}.hook"
 _TEE = " statusline-tee | ("  # what comes before the user's own command in our status line
 # A JSON token: a string, a number or keyword, or a punctuation mark.
@@ -44,7 +46,7 @@ def hook_groups(settings: ClientSettings, event: str) -> list[dict[str, Any]]:
 
 def _containers(settings: ClientSettings) -> Iterator[str]:
     """The paths of the objects and lists that we may have had to make, innermost first."""
-    for outer, inner_keys in (("permissions", ("allow",)), ("hooks", EVENTS)):
+    for outer, inner_keys in (("permissions", ("allow",)), ("hooks", EVENTS), ("sandbox", ("excludedCommands",))):
         if outer not in settings:
             continue
         for inner in inner_keys:
@@ -58,9 +60,15 @@ def describe_original(settings: ClientSettings) -> dict[str, Any]:
     rules = settings.get("permissions", {}).get("allow", [])
     return {
         "rules": [rule for rule in ALLOW_RULES if rule in rules],
+        "excluded": [rule for rule in _OUTSIDE_SANDBOX if rule in _excluded(settings)],
         "containers": list(_containers(settings)),
         "status_line": "statusLine" in settings,
     }
+
+
+def _excluded(settings: ClientSettings) -> list[str]:
+    commands: list[str] = settings.get("sandbox", {}).get("excludedCommands", [])
+    return commands
 
 
 def with_ours(settings: ClientSettings, *, hooks: bool, inherited: ClientSettings) -> ClientSettings:
@@ -69,6 +77,10 @@ def with_ours(settings: ClientSettings, *, hooks: bool, inherited: ClientSetting
     permissions = new.setdefault("permissions", {})
     rules = permissions.setdefault("allow", [])
     rules += [rule for rule in ALLOW_RULES if rule not in rules]
+
+    if any(layer.get("sandbox", {}).get("enabled") for layer in (settings, inherited)):
+        excluded = new.setdefault("sandbox", {}).setdefault("excludedCommands", [])
+        excluded += [rule for rule in _OUTSIDE_SANDBOX if rule not in excluded]
 
     if "statusLine" in settings:
         new["statusLine"] = _wrapped_status_line(settings)
@@ -120,6 +132,9 @@ def _remove_rules(settings: ClientSettings, original: dict[str, Any]) -> None:
     if rules := permissions.get("allow"):
         had_before = original.get("rules", ())
         permissions["allow"] = [rule for rule in rules if rule not in ALLOW_RULES or rule in had_before]
+    if excluded := _excluded(settings):
+        had_before = original.get("excluded", ())
+        excluded[:] = [rule for rule in excluded if rule not in _OUTSIDE_SANDBOX or rule in had_before]
 
 
 def _restore_status_line(settings: ClientSettings, original: dict[str, Any]) -> None:

@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 
 def examine(transaction: Transaction) -> list[Finding]:
-    findings = list(_command())
+    findings = [*_command(), *_clients()]
     layers = []
     directory = transaction.directory if transaction.located else transaction.target.cwd
     for path in settings_files(directory):
@@ -70,6 +70,12 @@ def _command() -> Iterator[Finding]:
         yield Finding("path", "`progress` is not on PATH", "install it with `uv tool install .` or `pipx install .`")
     elif b"progressfile" not in Path(first).read_bytes():
         yield Finding("path", f"another `progress` comes first on PATH: {first}", "put our folder before it on PATH")
+
+
+def _clients() -> Iterator[Finding]:
+    if not shutil.which("claude"):
+        fix = "install Claude Code, or give `progress run` another --agent or an --agent-cmd"
+        yield Finding("client", "`claude` is not on PATH", fix)
 
 
 def _covers(rule: str, command: str) -> bool:
@@ -121,16 +127,9 @@ def _sandbox(layers: list[ClientSettings]) -> Iterator[Finding]:
         return
     listed = _listed(layers, "sandbox", "filesystem", "allowWrite")
     writable = [Path(os.path.expanduser(path.replace("//", "/"))) for path in listed]
-    problem = "the sandbox is on and cannot write our state"
-    if state().is_relative_to(claude_folder()):  # the sandbox protects it, whatever allowWrite says
-        fix = (
-            "export PROGRESS_HOME=~/.progress in your shell profile, run `progress install` again, and add "
-            "~/.progress/state and ~/.progress/audit to sandbox.filesystem.allowWrite in the settings"
-        )
-        yield Finding("sandbox", problem, fix)
-    elif missing := [folder for folder in (state(), audit()) if not any(map(folder.is_relative_to, writable))]:
-        fix = f"add {' and '.join(map(str, missing))} to sandbox.filesystem.allowWrite in the settings"
-        yield Finding("sandbox", problem, fix)
+    is_protected = state().is_relative_to(claude_folder())  # whatever allowWrite says
+    if is_protected or not all(any(map(folder.is_relative_to, writable)) for folder in (state(), audit())):
+        yield Finding("sandbox", "the sandbox is on and cannot write our state", "run `progress install`")
 
 
 def _api_key(layers: list[ClientSettings]) -> Iterator[Finding]:
@@ -151,6 +150,8 @@ def _plan(transaction: Transaction) -> Iterator[Finding]:
     if not transaction.located or transaction.entry["status"] == "done":
         return
     state = transaction.read_plan()
+    if state.entry["status"] == "active" and state.entry.get("mode") and not transaction.run_is_alive:
+        yield Finding("run", "the plan's run is not alive", "run `progress resume`")
     blocking = [problem for problem in state.plan.problems if problem.weight is not Weight.NEVER]
     if blocking:
         yield Finding("plan", f"{transaction.path}:{blocking[0].line}: {blocking[0].message}", "see `progress check`")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from progressfile.parsers.limit_messages import parse_limit
+from progressfile.runner.agents.access import chat_pid
 from progressfile.runner.core.effects import Decision, Stop, Work
 from progressfile.runner.core.events import Rearm
 from progressfile.runner.core.instants import iso
@@ -28,7 +29,9 @@ _WAKE_UP = re.compile(re.escape(resume_prompt("ID", "ID")).replace("ID", r"(\S+)
 
 def _target(entry_id: str, payload: Payload, token: str | None = None) -> Target:
     cwd = Path(payload.get("cwd") or ".")
-    return Target(cwd, Settings(agent="claude"), entry_id, token, chat=payload.get("session_id") or "")
+    return Target(
+        cwd, Settings(agent="claude"), entry_id, token, chat=payload.get("session_id") or "", chat_pid=chat_pid()
+    )
 
 
 def _decision(target: Target) -> Decision:

@@ -66,7 +66,7 @@ def read_settings(path: Path) -> ClientSettings:
         return {}
     settings = read_json(path) or {}
     if not _is_well_formed(settings):
-        raise damaged(path, "permissions, hooks or statusLine is not of the form that Claude Code reads")
+        raise damaged(path, "permissions, sandbox, hooks or statusLine is not of the form that Claude Code reads")
     return settings
 
 
@@ -74,6 +74,7 @@ def _is_well_formed(settings: ClientSettings) -> bool:
     """Whether the parts that we edit have the types that we expect."""
     try:
         must_be_lists = [settings.get("permissions", {}).get("allow", [])]
+        must_be_lists.append(settings.get("sandbox", {}).get("excludedCommands", []))
         for event in client_settings.EVENTS:
             groups = client_settings.hook_groups(settings, event)
             must_be_lists.append(groups)

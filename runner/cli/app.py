@@ -1,5 +1,6 @@
 """Building the typer application. It gets only the commands that are needed, since each takes time to load."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, Any
@@ -18,6 +19,14 @@ Example:
   progress done 1 --next   # end a phase, and take the next
   progress run             # or let Claude Code do it all, overnight
 """
+# `tick` is left out, since only the service calls it.
+_WHO_TYPES = {
+    "For you, before the night": ("init", "add", "check", "trust", "run"),
+    "For you, meanwhile": ("status", "list", "watch", "log", "pause", "resume", "window"),
+    "For you, in the morning": ("report", "diff", "answer", "retry", "skip", "remove"),
+    "For the agent": ("next", "done", "fail", "ask", "note", "show", "register", "prompt"),
+    "Set-up": ("install", "uninstall", "service", "doctor"),
+}
 
 
 class _TextPassThrough:
@@ -53,10 +62,25 @@ class _Command(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
         return _avoid_pydantic(super().get_params(ctx))
 
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Without rich, typer would not group them."""
+        groups = defaultdict(list)
+        for param in self.get_params(ctx):
+            if row := param.get_help_record(ctx):
+                groups[param.rich_help_panel or f"{param.param_type_name.title()}s"].append(row)
+        for title, rows in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
 
 class _Group(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
         return _avoid_pydantic(super().get_params(ctx))
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in _WHO_TYPES.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
 
 
 def _print_version(wanted: bool) -> None:

@@ -5,16 +5,13 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 import typer
 
-from progressfile.parsers.errors import UserError
-from progressfile.runner.agents.access import ENTRY_VARIABLE
-from progressfile.runner.core.instants import iso
+from progressfile.runner.agents.access import ENTRY_VARIABLE, chat_pid
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.text import printable
 from progressfile.runner.registry.entry_file import Registry
@@ -68,6 +65,7 @@ def target(
         token=token,
         file=None if file is None else absolute(file),
         chat=calling_chat(),
+        chat_pid=chat_pid(),
         worker=worker or "",
     )
 
@@ -83,17 +81,6 @@ def flags_for(asked: Target) -> str:
         values["file"] = asked.file
     values |= {"section": asked.settings.section, "by": asked.settings.by, "worker": asked.worker}
     return "".join(f" --{name} {shlex.quote(str(value))}" for name, value in values.items() if value)
-
-
-def future(typed: str | None, now: datetime, flag: str) -> str | None:
-    if typed is None:
-        return None
-    from progressfile.parsers.times import parse_time  # the phase commands never need it
-
-    moment = parse_time(typed, now)
-    if moment <= now:
-        raise UserError(f"{flag} {iso(moment)} has passed; give a time that is still to come")
-    return iso(moment)
 
 
 def say(*lines: str) -> None:

@@ -1,8 +1,10 @@
 """log and report."""
 
 import json
+import shlex
 import sys
 import time
+from contextlib import suppress
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Annotated
@@ -13,10 +15,12 @@ from progressfile.parsers.errors import UserError
 from progressfile.runner.cli.common import File, Json, Session, absolute, emit, say, target
 from progressfile.runner.registry import journal
 from progressfile.runner.registry.atomic_write import locked
-from progressfile.runner.registry.entry_file import same_file
+from progressfile.runner.registry.entry_file import Registry, same_file
 from progressfile.runner.registry.transaction import Transaction, look
 from progressfile.runner.report.log import timed_line
-from progressfile.runner.report.summary import Summary, build_summary, summary_text
+from progressfile.runner.report.summary import Summary, build_summary
+from progressfile.runner.report.summary_text import summary_text
+from progressfile.runner.system.clock import utc_now
 
 
 def _in_words(lines: list[journal.Line]) -> list[str]:
@@ -66,29 +70,52 @@ def _lines_after(path: Path, number: int) -> list[journal.Line]:
 
 
 def report_(
-    html: Annotated[str | None, typer.Option(metavar="F", help="Also write one self-contained page.")] = None,
+    html: Annotated[str | None, typer.Option(metavar="F", help="Also write one page, with the diffs.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every project.")] = False,
     session: Session = None,
     file: File = None,
     as_json: Json = False,
 ) -> None:
-    """Sum up the last night: done, failed, what needs you, time, tokens and commits.
+    """Sum up the last night: what needs you, what you can merge, what is left, and what it has cost.
 
     Example: progress report --html night.html
     """
-    transaction = look(target(session, file))
-    summary = build_summary(transaction)
-    lines = [summary_text(summary, transaction.now)]
+    if everything and (session or file):
+        raise typer.BadParameter("it covers every plan, so name none", param_hint="--all")
+    targets = [target(entry_id) for entry_id in Registry().entries] if everything else [target(session, file)]
+    reports = [(build_summary(transaction), transaction) for transaction in map(look, targets)]
+    texts = [_text(summary, transaction, everything) for summary, transaction in reports]
+    lines = ["\n\n".join(texts) or "No plan is registered."]
     if html:
-        _write_page(transaction, summary, html)
+        _write_page(reports, html)
         lines.append(f"Wrote {html}")
-    emit(summary.as_json(), as_json, lambda: lines)
+    data = [summary.as_json() for summary, _ in reports]
+    emit({"reports": data} if everything else data[0], as_json, lambda: lines)
+    _mark_as_seen([transaction.entry_id for _, transaction in reports if transaction.entry.get("unseen")])
 
 
-def _write_page(transaction: Transaction, summary: Summary, name: str) -> None:
+def _text(summary: Summary, transaction: Transaction, among_others: bool) -> str:
+    text = summary_text(summary, transaction.now)
+    if not among_others:
+        return text
+    return f"cd {shlex.quote(str(transaction.directory))}\n{text}"  # its commands work only there
+
+
+def _write_page(reports: list[tuple[Summary, Transaction]], name: str) -> None:
     from progressfile.runner.report.html import summary_page  # mistune is slow to load
 
-    if same_file(absolute(name), transaction.path):
+    if any(same_file(absolute(name), transaction.path) for _, transaction in reports):
         raise UserError("this is the plan itself; give --html another name", file=name)
-    markdown = "" if summary.standing.error else transaction.state.plan.source.text
+    page = summary_page(reports).encode(errors="replace")
     with locked() as batch:
-        batch.put(absolute(name), summary_page(summary, markdown).encode(errors="replace"), 0o666)
+        batch.put(absolute(name), page, 0o666)
+
+
+def _mark_as_seen(entry_ids: list[str]) -> None:
+    if not entry_ids:
+        return
+    with suppress(UserError, OSError), locked() as batch:  # a report can be read where nothing can be written
+        registry = Registry()
+        for entry_id in registry.entries.keys() & entry_ids:
+            registry.entries[entry_id].pop("unseen", None)
+        registry.save(batch, utc_now())

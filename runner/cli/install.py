@@ -61,7 +61,7 @@ def install_(
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Set up Claude Code: the /wakeup-setup skill, allow rules and the status line.
+    """Set up Claude Code: the /wakeup-setup skill, allow rules, the status line and the sandbox.
 
     Example: progress install --hooks
     """

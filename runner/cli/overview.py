@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from progressfile.runner.cli.common import Json, Session, emit, target
+from progressfile.runner.core.entry import Entry
 from progressfile.runner.operations.window import window_json
 from progressfile.runner.operations.wording import question_line
 from progressfile.runner.registry.entry_file import Registry, label_of, plan_of
@@ -18,13 +19,17 @@ from progressfile.runner.registry.window_file import load_window
 from progressfile.runner.report.status import Standing, standing, standing_of, window_lines
 from progressfile.runner.system.clock import utc_now
 
-All = Annotated[bool, typer.Option("--all", help="Finished entries too.")]
+All = Annotated[bool, typer.Option("--all", help="Also the finished ones whose report you have read.")]
 
 
 def _standings(everything: bool, now: datetime) -> list[Standing]:
     registry = Registry()
-    shown = [entry_id for entry_id, entry in registry.entries.items() if everything or entry["status"] != "done"]
+    shown = [entry_id for entry_id, entry in registry.entries.items() if everything or _is_news(entry)]
     return [standing_of(entry_id, registry, now) for entry_id in shown]
+
+
+def _is_news(entry: Entry) -> bool:
+    return entry["status"] != "done" or bool(entry.get("unseen"))
 
 
 def list_(everything: All = False, as_json: Json = False) -> None:

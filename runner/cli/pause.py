@@ -9,7 +9,7 @@ from progressfile.runner.core.wakeups import resume_prompt
 from progressfile.runner.operations import pausing
 from progressfile.runner.operations.wording import RUN_AGAIN, wake_up_lines
 from progressfile.runner.registry.entry_file import token_of
-from progressfile.runner.registry.transaction import Transaction, look
+from progressfile.runner.registry.transaction import Transaction, look, transact
 
 
 def pause_(session: Session = None, as_json: Json = False) -> None:
@@ -19,7 +19,7 @@ def pause_(session: Session = None, as_json: Json = False) -> None:
 
 
 def resume_(session: Session = None, as_json: Json = False) -> None:
-    """Make the entry active again, and start its detached run if it had one."""
+    """Make the entry active again, and start its run in the background, with the options that it had."""
     transaction = pausing.resume(target(session))
     what_next = _go_on(transaction)
     answer = pausing.describe_entry(transaction)
@@ -31,12 +31,14 @@ def _go_on(transaction: Transaction) -> str:
     mode = transaction.entry.get("mode")
     if transaction.run_is_alive:
         return ""
-    if mode == "detached":
-        from progressfile.runner.run import background  # the other commands here do without it
+    if not mode:
+        return "Run: progress next"
+    from progressfile.runner.run import background  # the other commands here do without it
 
-        background.start(transaction.entry_id, transaction.entry)
-        return "Its run has started again."
-    return RUN_AGAIN if mode else "Run: progress next"
+    if mode != "detached" and not transact(transaction.target, background.detach):
+        return RUN_AGAIN
+    background.start(transaction.entry_id, look(transaction.target).entry)
+    return "Its run has started again, in the background. See it with `progress watch`."
 
 
 def remove_(

@@ -11,7 +11,7 @@ from progressfile.runner.core.text import printable
 from progressfile.runner.operations import phases
 from progressfile.runner.operations.answers import Answer, WorkAnswer
 from progressfile.runner.operations.inside_run import Reply, repeat_phase, send_report
-from progressfile.runner.operations.wording import RUN_AGAIN, plain, reorientation, wake_up_lines
+from progressfile.runner.operations.wording import plain, reorientation, wake_up_lines
 from progressfile.runner.registry.inbox import own_inbox
 from progressfile.runner.registry.target import Target
 from progressfile.runner.system.clock import utc_now
@@ -223,8 +223,6 @@ def _how_to_go_on(changed: phases.Changed, flags: str) -> str:
     entry = changed.entry
     if changed.run_is_alive and entry["status"] == "active":
         return "The run goes on."
-    if entry["status"] == "paused" or entry.get("mode") == "detached":
+    if entry["status"] == "paused" or entry.get("mode"):
         return f"Run: progress resume{flags}"
-    if entry.get("mode"):
-        return RUN_AGAIN
     return f"Run: progress next{flags}"

@@ -141,23 +141,24 @@ def trust_(
     by: By = None,
     as_json: Json = False,
 ) -> None:
-    """Approve the plan's checks as they stand now, in place of any approved before.
+    """Approve the plan's checks and progress.toml as they stand, in place of any approved before.
 
     Read them first: `progress check` lists them. Approval covers each command, not the scripts that it calls.
 
     Example: progress trust --verify 'pytest -q'
     """
-    at_end = verify_at == "end"
-    answer = reading.trust(target(session, file, section, by), verify or "", at_end=at_end)
-    emit(answer, as_json, lambda: _trust_lines(answer, at_end))
+    answer = reading.trust(target(session, file, section, by), verify, verify_at)
+    emit(answer, as_json, lambda: _trust_lines(answer))
 
 
-def _trust_lines(answer: TrustAnswer, at_end: bool) -> list[str]:
+def _trust_lines(answer: TrustAnswer) -> list[str]:
     lines = [f"Approved, to run in {answer.directory}:"]
     if not answer.checks and not answer.verify:
         lines = ["The plan has no checks; none is approved."]
     for phase_id, command in answer.checks.items():
         lines.append(f"  phase {phase_id}: {'no check' if command == EXEMPT else command}")
     if answer.verify:
-        lines.append(f"  {'the last' if at_end else 'every'} phase: {answer.verify}")
+        lines.append(f"  {'the last' if answer.at_end else 'every'} phase: {answer.verify}")
+    if answer.settings:
+        lines += ["Approved from progress.toml:", *(f"  {line}" for line in answer.settings)]
     return lines + [f"No longer run: {command}" for command in answer.dropped]

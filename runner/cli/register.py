@@ -18,13 +18,13 @@ from progressfile.runner.cli.common import (
     calling_agent,
     calling_chat,
     emit,
-    future,
     target,
 )
 from progressfile.runner.core.instants import instant, when
 from progressfile.runner.core.quota import FIRST_GUESS, current
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.text import brief, count
+from progressfile.runner.core.typed_times import future
 from progressfile.runner.operations.register import Registration, init, register
 from progressfile.runner.operations.registration import task_name
 from progressfile.runner.operations.wording import wake_up_lines
@@ -95,7 +95,7 @@ def register_(
         _await_status_line()
     name = None if task is None else task_name(task)
     path = None if file is None else absolute(file)
-    registration = register(target()._replace(settings=settings), name, path, reset)
+    registration = register(target()._replace(settings=settings), name, path, reset, may_defer=not as_json)
     emit(registration.answer, as_json, lambda: _lines(registration, utc_now()))
 
 
@@ -114,10 +114,11 @@ def _await_status_line() -> None:
 def _lines(registration: Registration, now: datetime) -> list[str]:
     answer = registration.answer
     source = f"a guess: {answer.source}" if answer.source == FIRST_GUESS else answer.source
+    tally = f"{answer.counts['done']} of {count(sum(answer.counts.values()), 'phase')} done"
     lines = [
         f"Registered {answer.task} as {answer.session}{_replacing(registration)}.",
         answer.remark,
-        f"Plan: {answer.file} ({answer.counts['done']} of {count(sum(answer.counts.values()), 'phase')} done)",
+        f"Plan: {answer.file}" + ("" if answer.placeholders else f" ({tally})"),
         f"Reset: {when(instant(answer.reset) or now, now)} ({source})",
         _schedule_line(registration, now),
     ]

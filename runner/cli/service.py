@@ -6,7 +6,10 @@ from typing import Annotated
 import typer
 
 from progressfile.runner.cli.common import Json, emit
+from progressfile.runner.registry.atomic_write import locked
+from progressfile.runner.registry.run_file import save_service_variables
 from progressfile.runner.run import service
+from progressfile.runner.run.background import saveable_variables
 from progressfile.runner.run.restart import tick
 from progressfile.runner.system.clock import utc_now
 
@@ -36,6 +39,8 @@ def _show(scheduler: service.Scheduler | None, as_json: bool, warning: str = "")
 def install(as_json: Json = False) -> None:
     """Add a systemd user timer, a cron line, a launchd agent or a scheduled task."""
     scheduler = service.install()
+    with locked() as batch:
+        save_service_variables(batch, saveable_variables())
     _show(scheduler, as_json, service.login_warning())
 
 
@@ -59,7 +64,7 @@ def tick_(
     home: Annotated[str | None, typer.Option(metavar="DIR", help="As PROGRESS_HOME.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Start again each detached run that should be alive and is not."""
+    """Start again each detached run that should be alive and is not, and with take-over a dead chat's plan."""
     if home:
         os.environ["PROGRESS_HOME"] = home
     results = tick(utc_now())

@@ -1,12 +1,20 @@
 """window, window set and window clear."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from progressfile.runner.cli.common import Json, calling_agent, emit
+from progressfile.parsers.errors import UserError
+from progressfile.runner.cli.common import Json, calling_agent, emit, target
+from progressfile.runner.core.events import Rearm
 from progressfile.runner.core.quota import Window
+from progressfile.runner.operations.advance import rearm
+from progressfile.runner.operations.answers import WithWakeUps
 from progressfile.runner.operations.window import change_window, window_json, with_reset
+from progressfile.runner.operations.wording import wake_up_lines
+from progressfile.runner.registry.target import Target
+from progressfile.runner.registry.transaction import look, transact
 from progressfile.runner.registry.window_file import load_window
 from progressfile.runner.report.status import window_lines
 from progressfile.runner.system.clock import utc_now
@@ -45,7 +53,20 @@ def set_(
     def with_new_reset(window: Window) -> Window:
         return with_reset(window, " ".join(time), now, default_agent=calling_agent(), agent=agent, used=used)
 
-    _show(change_window(with_new_reset, now), as_json)
+    window = change_window(with_new_reset, now)
+    emit(window_json(window, now), as_json, lambda: [*window_lines(window, now), *_first_wake_ups(target())])
+
+
+def _first_wake_ups(asked: Target) -> list[str]:
+    """Those that `register` has held back while its chat asked for the reset."""
+    here = look(asked)
+    is_its_chat = asked.chat and here.located and here.entry.get("chat") == asked.chat
+    if not is_its_chat or asked.chat in (here.entry.get("armed") or {}):
+        return []
+    answer = WithWakeUps()
+    with suppress(UserError):  # `next` will name what is wrong with the plan
+        answer.set_wake_ups(here.entry_id, transact(asked, lambda transaction: rearm(transaction, Rearm())))
+    return wake_up_lines(answer)
 
 
 @window_.command()

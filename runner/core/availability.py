@@ -24,8 +24,8 @@ def best_offer(state: State, model: str, now: datetime) -> Offer | None:
 
     `model` is the phase's. This needs no plan.
     """
-    offers = [Offer(agent, _wait_for(state, agent, model, now)) for agent in _candidates(state, model)]
-    in_time = [offer for offer in offers if _is_in_time(state, offer.agent, _start_of(offer, now))]
+    offers = [Offer(agent, wait_for(state, agent, model, now)) for agent in _candidates(state, model)]
+    in_time = [offer for offer in offers if is_in_time(state, offer.agent, _start_of(offer, now))]
     return min(in_time, key=lambda offer: _start_of(offer, now), default=None)
 
 
@@ -54,9 +54,9 @@ def _start_of(offer: Offer, now: datetime) -> datetime:
     return offer.wait.until if offer.wait and offer.wait.until else now
 
 
-def _is_in_time(state: State, agent: Agent, start: datetime) -> bool:
+def is_in_time(state: State, agent: Agent, start: datetime, *, by_until: bool = True) -> bool:
     deadline = instant(state.settings.until)
-    if deadline and start >= deadline:
+    if by_until and deadline and start >= deadline:
         return False
     free_at = instant(state.settings.free_at)
     if free_at and state.caller.is_run:
@@ -64,7 +64,7 @@ def _is_in_time(state: State, agent: Agent, start: datetime) -> bool:
     return True
 
 
-def _wait_for(state: State, agent: Agent, model: str, now: datetime) -> Wait | None:
+def wait_for(state: State, agent: Agent, model: str, now: datetime) -> Wait | None:
     """Of all the reasons to wait for a time, the one that lasts longest."""
     ends: dict[str, datetime | None] = {}
     if reset := _blocked_until(state, agent, now):

@@ -34,6 +34,22 @@ class Merge(Struct, frozen=True):
     branch: str | None
 
 
+class Inspect(Struct, frozen=True):
+    """Search a phase's change for concerns, and answer with `Inspected`."""
+
+    phase: str
+    phase_id: str
+    change: str
+    checks: tuple[str, ...]
+    earlier: tuple[tuple[str, str], ...]  # the id and the change of each phase that is done
+
+
+class AskReviewer(Struct, frozen=True):
+    """Have a read-only agent judge a phase's change, and answer with `Reviewed`."""
+
+    phase: str
+
+
 class Commit(Struct, frozen=True):
     """Commit a phase's change, and answer with `Committed`, `CommitRefused` or `GitMoved`."""
 
@@ -91,7 +107,7 @@ class Work(Struct, frozen=True):
 
 
 class Wait(Struct, frozen=True):
-    reason: str  # busy, limit or pace; for a run also start and backoff
+    reason: str  # busy, limit or pace; for a run also start, backoff and review
     until: datetime | None = None
     holders: tuple[str, ...] = ()  # the workers that have all that is ready
     notify: bool = False
@@ -108,5 +124,16 @@ class Stop(Struct, frozen=True):
 
 Decision = Work | Wait | Stop
 Effect = (
-    Log | RunChecks | Merge | Commit | SetAside | SetWakeUp | ReadAccount | TellQuestion | TellPassedOver | Decision
+    Log
+    | RunChecks
+    | Merge
+    | Inspect
+    | AskReviewer
+    | Commit
+    | SetAside
+    | SetWakeUp
+    | ReadAccount
+    | TellQuestion
+    | TellPassedOver
+    | Decision
 )

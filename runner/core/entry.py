@@ -27,6 +27,10 @@ class Entry(TypedDict):
     mode: NotRequired[str | None]  # "run" or "detached"; a chat's entry has none
     chat: NotRequired[str | None]  # the chat that has taken up the plan
     armed: NotRequired[dict[str, Armed] | None]  # by chat
+    chat_pid: NotRequired[int | None]  # that chat's process
+    chat_since: NotRequired[str | None]  # when we first heard from it; a later process with its pid is another
+    alerted: NotRequired[str | None]  # the wake-up about which `tick` has acted
+    unseen: NotRequired[bool | None]  # it has finished while the owner was away, and they have not read the report
     worktree: NotRequired[str | None]  # the project's folder in the worktree of its runs
     branch: NotRequired[str | None]  # of that worktree
     # The settings that stay with the entry:

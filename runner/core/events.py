@@ -9,7 +9,7 @@ from progressfile.parsers.plan.model import Plan
 from progressfile.runner.core.checks import Verdict
 from progressfile.runner.core.effects import Decision, RunChecks
 from progressfile.runner.core.endings import AccountFacts, AgentResult
-from progressfile.runner.core.record import Report
+from progressfile.runner.core.record import Report, Review
 from progressfile.runner.core.transitions import PauseReason
 
 
@@ -210,6 +210,18 @@ class MergeRefused(Event):
     phase: str
     why: str  # for its agent
     is_conflict: bool = False
+
+
+class Inspected(Event):
+    phase: str
+    concerns: tuple[str, ...] = ()
+    protected: tuple[str, ...] = ()  # the paths that it must not have changed
+
+
+class Reviewed(Event):
+    phase: str
+    result: AgentResult
+    review: Review | None  # None if its answer is missing or broken
 
 
 class Committed(Event):

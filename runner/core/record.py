@@ -25,7 +25,9 @@ class Stage(StrEnum):
     WORKING = "working"
     ENDED = "ended"  # the agent is gone, but we have not yet read what it did
     MERGING = "merging"  # its agent has said done in a job, and its change is to come into the run's tree
+    INSPECTING = "inspecting"  # its change is being searched for concerns
     CHECKING = "checking"
+    REVIEWING = "reviewing"
     LANDING = "landing"  # its checks have passed, and its change is being committed
 
 
@@ -44,6 +46,13 @@ class Report(Struct, frozen=True, omit_defaults=True):
     needs: str = ""
     body: str = ""
     subject: str = ""  # for the commit
+
+
+class Review(Struct, frozen=True):
+    """A reviewer's answer."""
+
+    approved: bool
+    findings: tuple[str, ...]
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True):
@@ -68,6 +77,10 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     needs_permission: bool = False  # it could do nothing, for a denial that --allow lifts
     git_problem: str = ""
     subject: str = ""
+    reason: str = ""  # the note that came with its "done"
+    needs_run: bool = False  # only a run can finish it: it has a job, protected paths or a reviewer
+    review: Review | None = None
+    broken_reviews: int = 0
     commit_tried: bool = False
 
     @property
@@ -119,6 +132,7 @@ class PhaseState(Struct, frozen=True, omit_defaults=True, gc=False):
     ticked_early: bool = False  # by the agent of another phase
     lost: bool = False  # it left the plan, still open, while an agent worked
     surplus: bool = False  # an agent added it past the bound, so it waits for the owner
+    concerns: tuple[str, ...] = ()  # that its agents have been told of
     question: str = ""  # that it waits for the owner to answer
     owner_is_told: bool = False  # of that question
     exchanges: tuple[Exchange, ...] = ()  # never in the plan, since an answer may be a secret

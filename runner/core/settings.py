@@ -36,6 +36,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     start: str = ""
     margin: float = 15
     timeout: float = 7200
+    protect: tuple[str, ...] = ()
+    review: Agent | None = None
     commit: bool = False
     worktree: bool = False
     setup: str = ""
@@ -81,6 +83,11 @@ class Settings(Struct, frozen=True, kw_only=True):
                 _, extra = take_option(extra, name)
             extra += ["--model", agent.model]
         return replace(self, agent=agent.client, agent_list=(), extra=tuple(extra))
+
+    def for_reviewer(self) -> "Settings":
+        """No argument of the owner's reaches it, since one might let it write."""
+        assert self.review
+        return replace(self, agent_cmd="", extra=(), allow=()).for_agent(self.review)
 
     @property
     def model(self) -> str:

@@ -24,6 +24,7 @@ class Caller(Struct, frozen=True, kw_only=True):
     registered: bool = True  # false for a run whose entry has been removed or replaced
     is_run: bool = False
     chat: str = ""
+    chat_pid: int = 0
     wake_prompt: str = ""
     woken: bool = False  # the call comes from a wake-up
     run_is_alive: bool = False

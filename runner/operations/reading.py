@@ -50,6 +50,8 @@ class TrustAnswer(Struct):
     verify: str | None
     dropped: list[str]
     directory: str
+    at_end: bool
+    settings: list[str]
 
 
 def check_plan(target: Target) -> CheckAnswer:
@@ -115,15 +117,25 @@ def approval_as_it_stands(state: State, every: str, *, at_end: bool) -> Approval
     return approve(state.identified.phases, every, at_end=at_end, plan_number=state.record.plan_number)
 
 
-def trust(target: Target, every: str, *, at_end: bool) -> TrustAnswer:
+def trust(target: Target, verify: str | None, verify_at: str | None) -> TrustAnswer:
+    """Approve the plan's checks, and the project's settings."""
+    from progressfile.runner.core.options import as_lines  # the other commands here do without these
+    from progressfile.runner.registry.settings_files import approve_values, projects_values
+
     def approve_checks(transaction: Transaction) -> TrustAnswer:
         state = transaction.read_plan()
+        values = projects_values(transaction.directory, transaction.now)
+        approve_values(transaction.batch, transaction.directory, values)
+        every = values.get("verify", "") if verify is None else verify
+        at_end = (verify_at or values.get("verify-at")) == "end"
         approval = approval_as_it_stands(state, every, at_end=at_end)
         save_approval(transaction.batch, transaction.path, transaction.directory, approval)
         transaction.log("trusted")
         checks = {phase.id: phase.verify for phase in state.plan.by_id.values() if phase.verify}
         dropped = _commands(state.approvals.in_force) - _commands(approval)
-        return TrustAnswer(checks, every or None, sorted(dropped), str(transaction.directory))
+        return TrustAnswer(
+            checks, every or None, sorted(dropped), str(transaction.directory), at_end, [*as_lines(values)]
+        )
 
     return transact(target, approve_checks)
 

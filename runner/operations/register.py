@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from progressfile.parsers.plan.problems import is_placeholder
+from progressfile.runner.core.effects import SetWakeUp
 from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.events import Rearm
 from progressfile.runner.core.instants import iso
@@ -62,7 +63,11 @@ def init(target: Target, task: str, path: Path | None, titles: Sequence[str], la
     return transact(target, write_plan)
 
 
-def register(target: Target, task: str | None, file: Path | None, reset: str | None) -> Registration:
+def register(
+    target: Target, task: str | None, file: Path | None, reset: str | None, *, may_defer: bool
+) -> Registration:
+    """With `may_defer`, a chat that is to ask for the reset gets its wake-ups from `window set` or `next`."""
+
     def bind(transaction: Transaction) -> Registration:
         name, path = _choose(transaction, task, file)
         replaced = registration.bind(transaction, name, path or registration.default_path(transaction, name))
@@ -71,7 +76,7 @@ def register(target: Target, task: str | None, file: Path | None, reset: str | N
         if reset is not None:
             state = transaction.state
             state.window = with_reset(state.window, reset, transaction.now, default_agent=state.account.agent)
-        return _announce(transaction, replaced)
+        return _announce(transaction, replaced, may_defer=may_defer)
 
     return transact(target, bind)
 
@@ -103,12 +108,16 @@ def _guess_reset(transaction: Transaction) -> bool:
     return should_ask
 
 
-def _announce(transaction: Transaction, replaced: Entry | None) -> Registration:
+def _announce(transaction: Transaction, replaced: Entry | None, *, may_defer: bool = False) -> Registration:
     registration.start_afresh(transaction, for_run=False)
     ask_reset = _guess_reset(transaction)
     if transaction.target.chat:
         transaction.entry["chat"] = transaction.target.chat
+    armed = transaction.entry.get("armed")
     wake_up = rearm(transaction, Rearm())
+    if ask_reset and may_defer:  # these are for a guess, and would only have to be cancelled
+        wake_up = SetWakeUp()
+        transaction.entry["armed"] = armed
 
     state = transaction.state
     limit = state.window[state.account.agent, FIVE_HOUR]

@@ -17,6 +17,7 @@ class Target(NamedTuple):
     token: str | None = None  # with it, an entry for another task does not count
     file: Path | None = None  # a plan to work on without an entry
     chat: str = ""
+    chat_pid: int = 0
     worker: str = ""
     is_run: bool = False
     holds_run_lock: bool = False

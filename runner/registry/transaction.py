@@ -104,6 +104,7 @@ class Transaction:
             registered=place.registered,
             is_run=target.is_run,
             chat=target.chat,
+            chat_pid=target.chat_pid,
             wake_prompt=resume_prompt(place.entry_id, token_of(place.entry)),
             woken=target.token is not None,
             run_is_alive=self.run_is_alive,

@@ -1,7 +1,7 @@
 """The report as one page that loads nothing from outside."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from html import escape
 from importlib.resources import files
@@ -11,11 +11,19 @@ import mistune
 from progressfile.runner.core.instants import span
 from progressfile.runner.core.text import printable
 from progressfile.runner.operations.answers import PhaseInfo
+from progressfile.runner.registry.transaction import Transaction
+from progressfile.runner.report.diffs import diff_html
 from progressfile.runner.report.log import describe
-from progressfile.runner.report.summary import CommitInfo, FailedPhase, Summary
+from progressfile.runner.report.needs import Need
+from progressfile.runner.report.results import kept_change
+from progressfile.runner.report.spending import spending_in
+from progressfile.runner.report.summary import CommitInfo, Summary
+from progressfile.runner.report.summary_text import done_line
 from progressfile.runner.report.timeline import Stretch
 
 _ROWS = 200
+_FEW = 12  # with more phases, the diffs and the timeline start folded
+_DIFF_BYTES = 8 * 1000**2
 _RESULTS = {"done": "done", "retry": "not finished", "failed": "failed", "cut": "interrupted", "wait": "waiting"}
 
 
@@ -47,8 +55,25 @@ def _phase(phase: PhaseInfo) -> str:
     return f"<b>{_text(phase.id)}</b> {_text(phase.title)} <small>{_text(phase.notes)}</small>"
 
 
-def _failure(phase: FailedPhase) -> str:
-    return f"<b>{_text(phase.id)}</b> {_text(phase.title)} <small>{_text(phase.reason)}</small>"
+def _need(need: Need) -> str:
+    return _text(need.text) + (_command(need.command) if need.command else "")
+
+
+def _command(command: str) -> str:
+    return f'<code class="command">{_text(command)}</code>'
+
+
+def _done(summary: Summary, transaction: Transaction) -> Iterator[str]:
+    state = transaction.state
+    room = _DIFF_BYTES
+    for phase in summary.done:
+        change = kept_change(state, transaction.path, state.identity(state.plan.by_id[phase.id]))
+        command = f"progress diff {phase.id}"
+        diff = diff_html(change, command, may_open=len(summary.done) <= _FEW) if change and room > 0 else ""
+        room -= len(diff)
+        if change and not diff and change.files():
+            diff = _command(command)
+        yield f"{_text(done_line(phase))} <small>{_text(phase.notes)}</small>{diff}"
 
 
 def _commit(commit: CommitInfo) -> str:
@@ -117,13 +142,15 @@ def _timeline(summary: Summary) -> str:
         f'<div class="name">{_text(name)}</div><div class="lane">{bars}</div>' for name, bars in lanes if bars
     )
     key = "".join(f'<span><i class="{kind}"></i>{name}</span>' for kind, name in {**_RESULTS, "reset": "reset"}.items())
+    state = " open" if len(lanes) <= 2 * _FEW else ""
     return (
-        f'<section><h2>The night</h2><div class="timeline">{grid}<div></div><div class="axis">{axis.labels()}</div>'
-        f'</div><p class="key">{key}</p></section>'
+        f'<details{state}><summary>The night</summary><p class="key">{key}</p><div class="timeline">{grid}<div></div>'
+        f'<div class="axis">{axis.labels()}</div></div></details>'
     )
 
 
-def summary_page(summary: Summary, markdown: str) -> str:
+def _body(summary: Summary, transaction: Transaction) -> str:
+    markdown = "" if summary.standing.error else transaction.state.plan.source.text
     task = _text(summary.standing.entry["task_name"])
     figures = {
         "phases done": summary.standing.progress_text(),
@@ -137,23 +164,30 @@ def summary_page(summary: Summary, markdown: str) -> str:
     journal = "".join(f"{at.astimezone():%a %H:%M:%S}  {_text(describe(line))}\n" for at, line in latest)
     parts = [
         f'<h1>{task}</h1><p class="figures">{tiles}</p>',
-        _section("Needs you", map(_text, summary.needs_you), "alert"),
-        _timeline(summary),
-        _section("Failed", map(_failure, summary.failed)),
+        _section("Needs you", map(_need, summary.all_needs), "alert"),
+        _section("To merge", [_command(summary.merge)] if summary.merge else []),
+        _section("Checks", [_text(summary.checks)] if summary.checks else []),
+        _section("Done", _done(summary, transaction) if summary.done else ()),
+        _section("Other commits", map(_commit, summary.other_commits)),
+        _section("Left", (_text(f"{one.id}: {one.title} — {one.why}") for one in summary.still_open)),
+        _section("Skipped", map(_phase, summary.skipped)),
         _section("Set aside", map(_text, summary.set_aside_lines())),
         _section("Left as it is", map(_text, summary.left_lines())),
-        _section("Done", map(_phase, summary.done)),
-        _section("Skipped", map(_phase, summary.skipped)),
         _section("Another model", map(_text, summary.fallbacks)),
-        _section("Commits", map(_commit, summary.commits)),
-        _section("Merge it with", [f"<code>{_text(summary.merge)}</code>"] if summary.merge else []),
-        f'<section><h2>The plan</h2><div class="plan">{_plan(markdown)}</div></section>',
+        _section("Time and quota", map(_text, spending_in(summary.night))),
+        _timeline(summary),
+        f'<details><summary>The plan</summary><div class="plan">{_plan(markdown)}</div></details>',
         f"<details><summary>Journal</summary><pre>{journal}</pre></details>",
     ]
+    return "\n".join(filter(None, parts))
+
+
+def summary_page(reports: Sequence[tuple[Summary, Transaction]]) -> str:
+    task = _text(", ".join(summary.standing.entry["task_name"] for summary, _ in reports))
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
         f"<title>{task}</title><style>{files(__package__).joinpath('page.css').read_text('utf-8')}</style></head>\n"
-        "<body>\n" + "\n".join(filter(None, parts)) + "\n</body></html>\n"
+        "<body>\n" + "\n".join(_body(*report) for report in reports) + "\n</body></html>\n"
     )

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -11,9 +11,8 @@ from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.operations.wording import diff_command
 from progressfile.runner.report.timeline import Dated
-
-if TYPE_CHECKING:
-    from progressfile.runner.workspace.change import Change
+from progressfile.runner.workspace.change import Change
+from progressfile.runner.workspace.change_file import load_change
 
 _NOT = {"not_committed": "not committed", "not_set_aside": "not set aside"}
 
@@ -63,8 +62,6 @@ def harm_in(night: list[Dated], state: State, plan: Path) -> list[str]:
     names = {line["change"] for _, line in night if "change" in line}
     if not names:
         return []
-    from progressfile.runner.workspace.change_file import load_change  # a chat's report does without git
-
     subjects = [line.get("text", "") for _, line in night if "commit" in line]
     found = []
     for identity, phase_state in state.record.phases.items():
@@ -74,16 +71,20 @@ def harm_in(night: list[Dated], state: State, plan: Path) -> list[str]:
                 phase_id, _ = state.seen_as(identity)
                 command = diff_command(phase_id, phase_state.changes, info.name)
                 was_undone = any(subject.startswith(f'Revert "Phase {phase_id}:') for subject in subjects)
-                deeds = _deeds(change, info.fate, command, was_undone=was_undone)
-                found += [f"phase {phase_id}'s agent {deed}" for deed in deeds]
+                deeds = _deeds(change, info.fate, was_undone=was_undone)
+                if change.discarded and info.fate is not Fate.SET_ASIDE and not phase_state.concerns:
+                    deeds = chain([_discarding(change, command)], deeds)
+                found += [f"Phase {phase_id}'s agent {deed}" for deed in deeds]
     return found
 
 
-def _deeds(change: "Change", fate: Fate, diff: str, *, was_undone: bool) -> Iterator[str]:
-    """`diff` is the command that prints the change."""
-    if change.discarded and fate is not Fate.SET_ASIDE:
-        files = ", ".join(sorted(change.discarded))
-        yield f"discarded uncommitted work (`{diff} | git apply -R --include=FILE` brings it back): {files}"
+def _discarding(change: Change, diff: str) -> str:
+    """For a phase that has not been searched for concerns. `diff` is the command that prints the change."""
+    files = ", ".join(sorted(change.discarded))
+    return f"discarded uncommitted work (`{diff} | git apply -R --include=FILE` brings it back): {files}"
+
+
+def _deeds(change: Change, fate: Fate, *, was_undone: bool) -> Iterator[str]:
     if change.owners_committed:
         files = ", ".join(sorted(change.owners_committed))
         yield f"committed work of yours, which is now in the branch's history: {files}"

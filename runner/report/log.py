@@ -36,7 +36,11 @@ _WORDING = {
     "woke": "woke up",
     "merged": "phase {phase} merged into the run's tree",
     "stranded": "phase {phase} cannot land{because}",
-    "merge_refused": "phase {phase} goes back to its agent{because}",
+    "refused": "phase {phase} goes back to its agent{because}",
+    "concern": "phase {phase} has a concern: {concerns}. Its agent's reason{because}",
+    "check_passed": "phase {phase} passed its check",
+    "review": "phase {phase} goes to its reviewer",
+    "reviewed": "phase {phase} reviewed by {agent}{because}",
     "commit": "commit {commit}{because}",
     "commit_refused": "phase {phase} refused at its commit{because}",
     "commits_stopped": "the night goes on without commits{because}",
@@ -61,6 +65,7 @@ def describe(line: Line) -> str:
         facts["agent_and_job"] = f" with {facts['agent']}"
     if facts["job"]:
         facts["agent_and_job"] = f"{facts['agent_and_job']} in job {facts['job']}"
+    facts["concerns"] = "; ".join(line.get("concerns", ()))
     if facts["survivors"]:
         facts["survivors"] = ", after ending the agent that a killed run left"
     if facts["reason"]:

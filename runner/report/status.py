@@ -72,6 +72,8 @@ class Standing(NamedTuple):
     def state_text(self) -> str:
         if self.entry["status"] != "active" and (reason := self.entry.get("reason")):
             return f"{self.entry['status']} ({reason})"
+        if self.entry.get("unseen"):
+            return "done: see its report"
         if self.run_is_missing:
             return "run not alive"
         if self.entry["status"] == "active" and self.run_alive:

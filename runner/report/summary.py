@@ -1,5 +1,6 @@
 """`progress report`: what the last night has brought."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
@@ -8,20 +9,21 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from progressfile.parsers.plan.model import Phase, Status
+from progressfile.parsers.plan.model import CLOSED, Phase, Status
 from progressfile.runner.core.entry import Entry
-from progressfile.runner.core.instants import clock_time, iso, span
+from progressfile.runner.core.instants import iso
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief, count
 from progressfile.runner.operations.answers import PhaseInfo, describe_phase
-from progressfile.runner.operations.wording import question_line
 from progressfile.runner.registry import journal
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.report.leftovers import LeftFiles, SetAsideWork, harm_in, left_in, set_aside_in
+from progressfile.runner.report.needs import Concern, Need, concerns_in, need_to_go_on, night_needs, phase_needs
+from progressfile.runner.report.results import checks_now, kept_change, size_of
+from progressfile.runner.report.spending import spending_in
 from progressfile.runner.report.status import Standing, standing
 from progressfile.runner.report.timeline import Dated, Stretch, last_night, stretches
-
-_SHOWN = 30
+from progressfile.runner.workspace.worktrees import worktree_at
 
 
 class CommitInfo(Struct):
@@ -32,24 +34,52 @@ class CommitInfo(Struct):
 class FailedPhase(PhaseInfo, kw_only=True):
     setback: str  # why its last attempt did not finish it
 
+
+class DonePhase(PhaseInfo, kw_only=True):
+    commit: str = ""
+    files: int | None = None  # None if we have no change of it, as after a chat
+    added: int | None = None
+    removed: int | None = None
+
     @property
-    def reason(self) -> str:
-        if self.setback:
-            return f"{self.notes[-300:]} (Last attempt: {self.setback})".strip()
-        return self.notes[-300:] or "no reason given"
+    def size(self) -> str:
+        if self.files is None:
+            return ""
+        return f"{count(self.files, 'file')}, +{self.added} -{self.removed}" if self.files else "it changed no file"
+
+
+class OpenPhase(Struct):
+    id: str
+    title: str
+    why: str
 
 
 class Summary(NamedTuple):
     standing: Standing
     night: list[Dated]
     stretches: list[Stretch]
-    done: list[PhaseInfo]
-    failed: list[FailedPhase]
-    skipped: list[PhaseInfo]
-    needs_you: list[str]
-    set_aside: list[SetAsideWork]
     left: list[LeftFiles]
     merge: str  # the command that merges the night's branch
+    needs: Sequence[Need]
+    # These stay empty if the plan cannot be read.
+    concerns: Sequence[Concern] = ()
+    done: Sequence[DonePhase] = ()
+    checks: str = ""
+    failed: Sequence[FailedPhase] = ()
+    still_open: Sequence[OpenPhase] = ()
+    skipped: Sequence[PhaseInfo] = ()
+    set_aside: Sequence[SetAsideWork] = ()
+
+    @property
+    def all_needs(self) -> list[Need]:
+        go_on = need_to_go_on(self.standing)
+        return [*self.needs, go_on] if go_on else list(self.needs)
+
+    @property
+    def other_commits(self) -> list[CommitInfo]:
+        """Those that are not a done phase's, such as one that undoes an agent's."""
+        of_phases = {phase.commit for phase in self.done}
+        return [commit for commit in self.commits if commit.commit not in of_phases]
 
     def seconds(self, *, waiting: bool) -> float:
         chosen = [stretch for stretch in self.stretches if (stretch.result == "wait") == waiting]
@@ -86,7 +116,12 @@ class Summary(NamedTuple):
             "failed": self.failed,
             "skipped": self.skipped,
             "questions": self.standing.questions,
-            "needs_you": self.needs_you,
+            "concerns": self.concerns,
+            "needs_you": list(map(str, self.all_needs)),
+            "open": self.still_open,
+            "checks": self.checks or None,
+            "branch": self.standing.entry.get("branch"),
+            "agents": spending_in(self.night),
             "working_seconds": round(self.seconds(waiting=False)),
             "waiting_seconds": round(self.seconds(waiting=True)),
             "tokens": self.tokens,
@@ -108,17 +143,37 @@ def build_summary(transaction: Transaction, since: datetime | None = None) -> Su
     here = standing(transaction)
     night = night_of(transaction.path, since)
     timeline = stretches(night, transaction.now)
-    summary = Summary(here, night, timeline, [], [], [], [here.error], [], left_in(night), _merge_command(here.entry))
+    summary = Summary(here, night, timeline, left_in(night), _merge_command(here.entry), [Need(here.error)])
     if here.error:
         return summary
     state = transaction.state
+    concerns = concerns_in(night, state)
+    harm = map(Need, harm_in(night, state, transaction.path))
     return summary._replace(
-        done=_done_in(night, state),
+        needs=[*phase_needs(here, state, concerns), *night_needs(state, night), *harm],
+        concerns=concerns,
+        done=_done_in(night, state, transaction.path),
+        checks=checks_now(night, state, transaction.path, transaction.now),
         failed=[_describe_failure(state, phase) for phase in state.having(Status.FAILED)],
+        still_open=[OpenPhase(phase.id, phase.title, _why_open(state, phase)) for phase in state.unfinished()],
         skipped=[describe_phase(state, phase) for phase in state.having(Status.SKIPPED)],
-        needs_you=_entry_needs(here) + _plan_needs(state, night) + harm_in(night, state, transaction.path),
         set_aside=set_aside_in(night, state),
     )
+
+
+def _why_open(state: State, phase: Phase) -> str:
+    known = state.of_phase(phase)
+    if known.status is Status.FAILED:
+        return "failed"
+    if known.question:
+        return "waits for your answer"
+    if known.change_is_in_job and not state.caller.run_is_alive:
+        return f"begun; its work so far is only in `progress diff {phase.id}`, and a run goes on with it"
+    if known.status is Status.IN_PROGRESS:
+        return "begun"
+    if needed := [need.id for need in phase.needs if state.status(need) not in CLOSED]:
+        return f"needs phase {brief(', '.join(needed), 60)}"
+    return "not begun"
 
 
 def _describe_failure(state: State, phase: Phase) -> FailedPhase:
@@ -128,91 +183,19 @@ def _describe_failure(state: State, phase: Phase) -> FailedPhase:
 def _merge_command(entry: Entry) -> str:
     if not entry.get("worktree"):
         return ""
-    from progressfile.runner.workspace.worktrees import worktree_at  # other reports do without git
-
     worktree = worktree_at(entry)
     return worktree.merge_command() if worktree and not worktree.is_merged() else ""
 
 
-def _done_in(night: list[Dated], state: State) -> list[PhaseInfo]:
+def _done_in(night: list[Dated], state: State, plan: Path) -> list[DonePhase]:
     # The plan says what is done, and the journal only says when. Version 1 journals have ids, not identities.
     ended = {line.get("identity") or line.get("phase") for _, line in night if line["event"] == "done"}
-    phases = [phase for phase in state.having(Status.DONE) if state.identity(phase) in ended or phase.id in ended]
-    return [describe_phase(state, phase) for phase in phases]
-
-
-def _entry_needs(standing: Standing) -> list[str]:
-    entry = standing.entry
-    needs = [f"{question_line(one)} — `progress answer {one.id} 'TEXT'`" for one in standing.questions]
-    if standing.counts and standing.counts["failed"]:
-        needs.append(f"{count(standing.counts['failed'], 'failed phase')}: mend the cause, then `progress retry`")
-    if entry["status"] == "paused" and entry.get("reason") not in ("failed", "question"):
-        cause = entry.get("detail") or entry.get("reason") or "by you"
-        needs.append(f"paused ({cause}); `progress resume` goes on")
-    if standing.run_is_missing:
-        command = "run" if entry.get("mode") == "run" else "resume"
-        needs.append(f"the run is not alive; `progress {command}` goes on")
-    elif standing.overdue:
-        needs.append("the wake-up is overdue; see whether the chat is closed or shows a dialog")
-    return needs
-
-
-def _plan_needs(state: State, night: list[Dated]) -> list[str]:
-    needs = []
-    lost = {str(line.get("phase")) for _, line in night if line["event"] == "lost" and _is_gone(state, line)}
-    if lost:
-        needs.append(f"phase {', '.join(sorted(lost)[:5])} went from the plan before it was done; see `progress log`")
-    if state.entry["status"] == "done" and (left_out := state.plan.left_out()):
-        items = count(len(left_out), "open item")
-        needs.append(f"{items} not read as work, from line {left_out[0].line}; see `progress check`")
-    for _, line in night:
-        if line["event"] == "commits_stopped":
-            needs.append(f"the night went on without commits, so its later work is uncommitted: {line['text']}")
-        if line["event"] == "stranded":
-            needs.append(f"phase {line['phase']}: {line['text']}")
-        if line["event"] == "passed_over":
-            needs.append(f"the night went on without {line['agent']}: {line['text']}")
-    for phase in () if state.caller.run_is_alive else state.unfinished():
-        if state.of_phase(phase).change_is_in_job:
-            needs.append(f"phase {phase.id}'s work so far is only in `progress diff {phase.id}`; a run goes on with it")
-    if unapproved := state.unapproved():
-        needs.append(f"{count(len(unapproved), 'check')} not approved; read them with `progress trust`")
-    return needs
-
-
-def _is_gone(state: State, line: journal.Line) -> bool:
-    if "identity" in line:
-        return state.phase(str(line["identity"])) is None
-    return line.get("phase") not in state.plan.by_id
-
-
-def summary_text(summary: Summary, now: datetime, *, advice: bool = True) -> str:
-    heading = f"{brief(summary.standing.entry['task_name'], 80)}: {summary.standing.progress_text()}"
-    if night := summary.night:
-        heading += f" ({clock_time(night[0][0], now)} to {clock_time(night[-1][0], now)})"
-    lines = [heading]
-    lines += _section("Done", [f"{phase.id}: {phase.title}" for phase in summary.done])
-    lines += _section("Failed", [f"{one.id}: {one.title} — {one.reason}" for one in summary.failed], limit=1200)
-    lines += _section("Skipped", [f"{phase.id}: {phase.title}" for phase in summary.skipped])
-    lines += _section("Another model", summary.fallbacks)
-    lines += _section("Commits", [f"{commit.commit} {commit.subject}" for commit in summary.commits])
-    lines += _section("Set aside", summary.set_aside_lines(), limit=10**9)
-    lines += _section("Left as it is", summary.left_lines(), limit=10**9)
-    if advice:
-        lines += _section("Needs you", summary.needs_you, limit=2500)
-    costs = f"Worked {span(summary.seconds(waiting=False))}, waited {span(summary.seconds(waiting=True))}"
-    if summary.tokens:
-        costs += f", {summary.tokens:,} tokens"
-    lines.append(f"{costs}.")
-    if summary.merge and advice:
-        lines.append(f"Merge it with: {summary.merge}")
-    return "\n".join(lines)
-
-
-def _section(name: str, items: list[str], limit: int = 500) -> list[str]:
-    if not items:
-        return []
-    lines = [f"{name}:", *(f"  {brief(item, limit)}" for item in items[:_SHOWN])]
-    if len(items) > _SHOWN:
-        lines.append(f"  and {len(items) - _SHOWN} more")
-    return lines
+    commits = {line.get("identity"): line["commit"] for _, line in night if "commit" in line}
+    done = []
+    for phase in state.having(Status.DONE):
+        identity = state.identity(phase)
+        if identity in ended or phase.id in ended:
+            change = kept_change(state, plan, identity)
+            size = asdict(size_of(change)) if change else {}
+            done.append(DonePhase(**asdict(describe_phase(state, phase)), **size, commit=commits.get(identity, "")))
+    return done

@@ -12,6 +12,7 @@ _LONGEST_GAP = timedelta(hours=8)
 # The events that end a wait, and those that end the work on every phase.
 _ENDS_WAIT = ("waiting", "woke", "started", "attempt", "paused", "removed", "interrupted")
 _ENDS_ALL_WORK = ("waiting", "paused", "finished", "interrupted", "removed", "restarted", "run_started")
+_MAY_FALL_IN_A_WAIT = ("run_started", "restarted", "interrupted", "paused", "resumed", "answered", "added", "trusted")
 Dated = tuple[datetime, Line]
 
 
@@ -28,19 +29,19 @@ class Stretch(NamedTuple):
 def last_night(newest_first: Iterable[Line], since: datetime | None) -> list[Dated]:
     """The events from `since` on or, without it, those after the last long gap. Oldest first."""
     events: list[Dated] = []
+    before_gap: list[Dated] = []  # they count if a wait among them spans the gap
     for event in newest_first:
         at = instant(event["at"])
         if not at:
             continue
-        if since:
-            if at < since:
-                break
-        elif events:
-            next_at, _ = events[-1]
-            gap_start = max(at, _planned_end(at, event))
-            if next_at - gap_start > _LONGEST_GAP:
-                break
-        events.append((at, event))
+        if since and at < since:
+            break
+        before_gap.append((at, event))
+        if since or not events or events[-1][0] - max(at, _planned_end(at, event)) <= _LONGEST_GAP:
+            events += before_gap
+            before_gap = []
+        elif event["event"] not in _MAY_FALL_IN_A_WAIT:
+            break
     events.reverse()
     return events
 

@@ -1,8 +1,10 @@
 """One agent's turn: from the snapshot before it to its saved ending. Under --jobs, this runs in a thread."""
 
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from progressfile.parsers.errors import UserError
@@ -18,6 +20,8 @@ from progressfile.runner.run.attempt import Supervisor
 from progressfile.runner.run.display import Display
 from progressfile.runner.run.launch import Assignment, Launch, prepare_launch
 from progressfile.runner.run.launcher import install_launcher, remove_launchers
+from progressfile.runner.run.logs import new_log
+from progressfile.runner.run.review import prepare_review
 from progressfile.runner.run.state_access import StateAccess
 from progressfile.runner.run.threads import Threads
 from progressfile.runner.system.clock import Clock
@@ -52,6 +56,19 @@ class AgentTurn(NamedTuple):
             self._agent_ended(launch, Outcome(Kind.INTERRUPTED), outside_before)
             raise
         self._agent_ended(launch, outcome, outside_before)
+
+    def review(self, state: State, identity: str) -> None:
+        phase_id, _ = state.seen_as(identity)
+        log = new_log(self.tree.plan, f"{phase_id}-review", self.clock.now())
+        with tempfile.TemporaryDirectory() as folder:
+            launch, reviewer = prepare_review(state, identity, self.tree, Path(folder), log)
+            self.access.transact(lambda transaction: transaction.log("review", identity, log=str(log)))
+            self.display.working(identity, reviewer)
+            outcome = self.supervisor(
+                launch, self.access.settings, self.clock, lambda _: self._may_go_on(state, launch)
+            )
+            reviewed = events.Reviewed(identity, reviewer.result(outcome), reviewer.review())
+            self.access.transact(lambda transaction: transaction.apply(reviewed))
 
     def _agent_ended(self, launch: Launch, outcome: Outcome, outside_before: set[str]) -> None:
         """This is saved before the plan is read, since the agent may have broken the plan."""
@@ -99,10 +116,13 @@ class AgentTurn(NamedTuple):
                 with suppress(UserError):  # the agent works on, and we try again in a moment
                     self.access.apply_once(_news_of(launch, pid))
                     saved = news
-            is_wanted = self.access.is_wanted() and not self.threads.must_end
-            return is_wanted and _keeps_morning_free(state, launch, self.clock.now())
+            return self._may_go_on(state, launch)
 
         return watch
+
+    def _may_go_on(self, state: State, launch: Launch) -> bool:
+        is_wanted = self.access.is_wanted() and not self.threads.must_end
+        return is_wanted and _keeps_morning_free(state, launch, self.clock.now())
 
 
 def _keeps_morning_free(state: State, launch: Launch, now: datetime) -> bool:

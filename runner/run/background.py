@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from progressfile.parsers.errors import UserError
 from progressfile.runner.agents.access import API_KEYS
 from progressfile.runner.core.entry import Entry
@@ -18,6 +20,7 @@ from progressfile.runner.registry.record_file import load_record
 from progressfile.runner.registry.run_file import SavedRun, run_file
 from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import Transaction
+from progressfile.runner.run.notify import holds_secret
 from progressfile.runner.system.platform import own_session, print_utf8
 
 # What a restart needs to find the same tools and the same login. None of these is a secret.
@@ -43,21 +46,35 @@ def secret_variables() -> list[str]:
     return addresses + [name for name in _CREDENTIAL_VARIABLES if os.environ.get(name)]
 
 
-def save(transaction: Transaction, settings: Settings) -> None:
+def saveable_variables() -> dict[str, str]:
     names = {*_SAVED_VARIABLES, *_ADDRESS_VARIABLES} - set(secret_variables())
-    env = {name: value for name, value in os.environ.items() if name in names}
-    saved = SavedRun(token_of(transaction.entry), str(transaction.directory), env, settings)
+    return {name: value for name, value in os.environ.items() if name in names}
+
+
+def save(transaction: Transaction, settings: Settings) -> None:
+    """So that `resume` and `tick` can start the run again."""
+    settings = replace(settings, notify_urls=tuple(url for url in settings.notify_urls if not holds_secret(url)))
+    saved = SavedRun(token_of(transaction.entry), str(transaction.directory), saveable_variables(), settings)
     run_file(transaction.entry_id).save(transaction.batch, saved)
-    transaction.entry["mode"] = "detached"
+    if settings.detached:
+        transaction.entry["mode"] = "detached"
 
 
 def saved_for(entry_id: str, entry: Entry) -> SavedRun | None:
     """The registry is within an agent's reach, so it must agree with what a person started."""
-    if entry.get("mode") != "detached":
-        return None
     saved = run_file(entry_id).value
     agrees = saved.token == token_of(entry) and saved.cwd == str(directory_of(entry))
-    return saved if agrees else None
+    return saved if agrees and entry.get("mode") == "detached" and saved.settings.detached else None
+
+
+def detach(transaction: Transaction) -> bool:
+    """Make a run that has stopped in a terminal one that goes on in the background. False if its options are gone."""
+    file = run_file(transaction.entry_id)
+    if file.value.token != token_of(transaction.entry):
+        return False
+    file.save(transaction.batch, replace(file.value, settings=replace(file.value.settings, detached=True)))
+    transaction.state.entry["mode"] = "detached"
+    return True
 
 
 def target_of(entry_id: str, saved: SavedRun) -> Target:

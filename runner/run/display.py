@@ -38,7 +38,7 @@ class Display:
         for line in transaction.journal_lines:
             if line["event"] == "attempt_ended":
                 self._activities.pop(line["identity"], None)
-            if line["event"] != "started":  # the attempt that follows says the same
+            if line["event"] not in ("started", "check_passed"):  # the line that follows says the same
                 self.print(timed_line(line))
 
     def print(self, line: str) -> None:

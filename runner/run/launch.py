@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,12 +45,13 @@ class Launch(NamedTuple):
     prompt: str  # the brief or, for a conversation that goes on, a reminder
     directory: Path
     env: dict[str, str]
-    launcher: Path  # the folder of its `progress`
-    launcher_variables: dict[str, str]
     inbox: Path
     log: Path
     tag: str
-    branch: str | None
+    # A reviewer needs none of these:
+    branch: str | None = None
+    launcher: Path = Path()  # the folder of its `progress`
+    launcher_variables: Mapping[str, str] = {}
 
 
 def new_inbox_path() -> str:

@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from signal import SIGINT
 
-from msgspec.structs import replace
-
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core import events
 from progressfile.runner.core.effects import Effect, Stop, Wait, Work
@@ -18,13 +16,13 @@ from progressfile.runner.core.text import without_quote
 from progressfile.runner.core.transitions import PauseReason
 from progressfile.runner.operations.advance import advance
 from progressfile.runner.operations.answers import StopAnswer, describe_stop
-from progressfile.runner.operations.wording import stop_reason
 from progressfile.runner.registry.atomic_write import explain
 from progressfile.runner.registry.run_lock import end_survivors, owning
 from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.run.attempt import Supervisor, supervise
 from progressfile.runner.run.display import Display
+from progressfile.runner.run.last_notice import last_notice
 from progressfile.runner.run.launch import Assignment, assign, new_inbox_path
 from progressfile.runner.run.launcher import launcher_folder, remove_launchers
 from progressfile.runner.run.performer import Performer
@@ -96,11 +94,8 @@ class Run:
 
     def _stop(self, state: State, stop: Stop) -> StopAnswer:
         answer = describe_stop(state, stop)
-        notice = stop_reason(replace(answer, detail=without_quote(answer.detail or "")))
-        if stop.notify and stop.reason == "all_done":
-            self.performer.notify("done", f"is finished: {notice}")
-        elif stop.notify:
-            self.performer.notify("stopped", f"stopped and needs you: {notice}")
+        if stop.notify:
+            self.performer.notify(*last_notice(state, stop))
         return answer
 
     def _take_over(self) -> None:

@@ -19,7 +19,7 @@ _URLS = "PROGRESS_NOTIFY_URLS"
 def notify(
     settings: Settings, directory: Path, event: str, task: str, message: str, saved_env: dict[str, str] | None = None
 ) -> list[str]:
-    """`event` is done, stopped, waiting or question. Returns what went wrong."""
+    """`event` is one of those in docs/run.md. Returns what went wrong."""
     message = printable(message)
     env = {
         **os.environ,
@@ -67,11 +67,17 @@ def _services(target: str) -> Any:
     return services
 
 
+def holds_secret(target: str) -> bool:
+    if os.path.isfile(target):
+        return False
+    return any(service.url(privacy=True) != service.url() for service in _services(target))
+
+
 def checked_url(target: str, *, will_be_saved: bool) -> str:
-    services = _services(target)
+    _services(target)
     if os.path.isfile(target):
         return os.path.abspath(target)
-    if will_be_saved and any(service.url(privacy=True) != service.url() for service in services):
+    if will_be_saved and holds_secret(target):
         raise UserError(
             "a detached run saves its options, and this URL holds a secret; "
             "put it in a file of your own, and give --notify-url that file's path"

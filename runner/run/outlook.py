@@ -50,6 +50,8 @@ def outlook(
         "May run": _may_run(adapters),
         **{name: text for adapter in adapters.values() for name, text in adapter.remarks().items()},
         "Checks": _checks(state, verdict),
+        "Protected": ", ".join(settings.protect),
+        "Review": f"each phase, by {settings.review}" if settings.review else "",
         "Commits": _commits(settings, place),
         "Failures": _failures(place),
         "Survives": _survival(settings),

@@ -8,8 +8,10 @@ from progressfile.parsers.plan.model import Status
 from progressfile.runner.agents.clients import adapter_for
 from progressfile.runner.core import events
 from progressfile.runner.core.effects import (
+    AskReviewer,
     Commit,
     Effect,
+    Inspect,
     Merge,
     ReadAccount,
     RunChecks,
@@ -36,6 +38,7 @@ from progressfile.runner.system.check_runner import run_checks
 from progressfile.runner.system.clock import Clock
 from progressfile.runner.workspace import landing, merging
 from progressfile.runner.workspace.change_file import prune_changes
+from progressfile.runner.workspace.inspection import inspect
 from progressfile.runner.workspace.job_trees import JobTrees
 from progressfile.runner.workspace.tree import Tree
 
@@ -68,6 +71,11 @@ class Performer:
         if isinstance(task, Merge):
             self._display.doing(task.phase, "merging")
             return merging.merge(self._tree, task)
+        if isinstance(task, Inspect):
+            return inspect(self._tree, task, state.given.protect)
+        if isinstance(task, AskReviewer):
+            self._turn().review(state, task.phase)
+            return None
         if isinstance(task, Commit):
             self._display.doing(task.phase, "committing")
             return landing.commit(self._tree, task, self._access.settings.timeout)
@@ -84,13 +92,16 @@ class Performer:
         assert isinstance(task, Wait)
         return self._wait(task)
 
+    def _turn(self) -> AgentTurn:
+        return AgentTurn(self._access, self._tree, self._display, self._clock, self._supervisor, self.threads)
+
     def _work(self, assignment: Assignment) -> None:
         state = assignment.state
         known = state.of(assignment.phase)
         assert known.attempt
         prune_changes(self._access.path, _changes_to_keep(state))
         earlier = known.to_put_back if ChangeInfo(known.to_put_back, Fate.SET_ASIDE) in known.changes else ""
-        turn = AgentTurn(self._access, self._tree, self._display, self._clock, self._supervisor, self.threads)
+        turn = self._turn()
         if not known.attempt.job:
             self._display.doing(assignment.phase, "taking a snapshot")
             if earlier:
@@ -134,7 +145,7 @@ class Performer:
             seconds_left = (until - self._clock.now()).total_seconds()
             sleep = self.threads.wait_for_one if self.threads.are_busy else self._clock.sleep
             sleep(min(max(seconds_left, 0), self._clock.poll_seconds))
-        return None if wait.reason == "busy" else events.StillWaiting(wait.model)
+        return None if wait.reason in ("busy", "review") else events.StillWaiting(wait.model)
 
     def notify(self, event: str, message: str) -> None:
         task = self._access.entry_at_start["task_name"]

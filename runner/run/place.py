@@ -29,6 +29,13 @@ class Place(NamedTuple):
     no_snapshots: str  # why there can be none at all
 
 
+def project_of(asked: Target, plan: Path | None) -> Path:
+    """The directory in which a run of this plan is registered, or will be."""
+    earlier = look(asked)
+    is_registered = earlier.located and (not plan or same_file(earlier.path, plan))
+    return earlier.directory if is_registered else asked.cwd
+
+
 def with_earlier_worktree(asked: Target, plan: Path | None) -> Target:
     """The phases that are done have their work on that branch, so a later run goes on there without the flag."""
     earlier = look(asked)
@@ -87,8 +94,8 @@ def _examine(tree: Tree, worktree: Worktree | None, transaction: Transaction) ->
     except (TooLarge, GitError) as error:
         if settings.commit:
             raise UserError(f"--commit cannot tell the agent's changes from yours, because {error}") from None
-        if settings.jobs > 1:
-            raise UserError(f"--jobs cannot merge the agents' changes, because {error}") from None
+        if settings.jobs > 1 or settings.protect or settings.review:
+            raise UserError(f"--jobs, --protect and --review need each phase's change, but {error}") from None
         return Place(tree, worktree, [], str(error))
 
 

@@ -14,14 +14,15 @@ from progressfile.runner.core.checks import EXEMPT, Approval, Verdict
 from progressfile.runner.core.endings import billing_fix
 from progressfile.runner.core.events import AccountRead, CheckTried, Resume
 from progressfile.runner.core.machine import step
+from progressfile.runner.core.options import Values
 from progressfile.runner.core.state import State
 from progressfile.runner.operations import registration
 from progressfile.runner.operations.reading import approval_as_it_stands
 from progressfile.runner.registry.approval_file import save_approval
 from progressfile.runner.registry.entry_file import same_file
 from progressfile.runner.registry.record_file import load_record
-from progressfile.runner.registry.run_file import run_path
 from progressfile.runner.registry.run_lock import run_is_alive
+from progressfile.runner.registry.settings_files import approve_values
 from progressfile.runner.registry.transaction import Transaction
 from progressfile.runner.run import background
 from progressfile.runner.workspace.worktrees import Worktree
@@ -60,7 +61,8 @@ def refuse_if_unfit(transaction: Transaction) -> None:
     settings = transaction.state.settings
     if transaction.run_is_alive:
         raise UserError("a run is already working on this plan; see `progress status`", file=transaction.path)
-    for client in () if settings.agent_cmd else settings.clients:
+    clients = [] if settings.agent_cmd else settings.clients
+    for client in clients + ([settings.review.client] if settings.review else []):
         if not shutil.which(client):
             raise UserError(f"`{client}` is not on PATH; install it, or name another agent with --agent-cmd")
 
@@ -116,7 +118,7 @@ def with_account(state: State, agent: Agent, adapter: Adapter, now: datetime) ->
     return step(state, AccountRead(agent, facts), now)[0]
 
 
-def register_run(transaction: Transaction, plan: Path | None, shown: Shown) -> Transaction:
+def register_run(transaction: Transaction, plan: Path | None, shown: Shown, project_values: Values) -> Transaction:
     """Only what the owner has been shown is approved, and not a check that came in since."""
     approval, worktree, verdict, _ = shown
     prepare(transaction, plan)
@@ -131,8 +133,6 @@ def register_run(transaction: Transaction, plan: Path | None, shown: Shown) -> T
     if worktree:
         state.entry["worktree"] = str(worktree.directory)
         state.entry["branch"] = worktree.branch
-    if state.settings.detached:
-        background.save(transaction, state.given.without_entry_values())
-    else:
-        transaction.batch.remove(run_path(transaction.entry_id))
+    approve_values(transaction.batch, transaction.directory, project_values)
+    background.save(transaction, state.given.without_entry_values())
     return transaction

@@ -7,6 +7,7 @@ from filelock import Timeout
 from msgspec.structs import replace
 
 from progressfile.parsers.errors import UserError
+from progressfile.runner.core.entry import Entry
 from progressfile.runner.core.events import Pause
 from progressfile.runner.core.instants import instant, iso, span
 from progressfile.runner.core.transitions import PauseReason
@@ -16,9 +17,11 @@ from progressfile.runner.registry.paths import state
 from progressfile.runner.registry.record_file import load_record
 from progressfile.runner.registry.run_file import run_file
 from progressfile.runner.registry.run_lock import run_is_alive
+from progressfile.runner.registry.settings_files import users_values
 from progressfile.runner.registry.transaction import Transaction, transact
 from progressfile.runner.run import background
 from progressfile.runner.run.notify import notify
+from progressfile.runner.run.take_over import tend_chat
 
 MAX_RESTARTS = 5
 RESTARTS_WITHIN = timedelta(hours=2)
@@ -26,7 +29,7 @@ RESTARTS_WITHIN = timedelta(hours=2)
 
 def tick(now: datetime) -> dict[str, str]:
     """What was done, by entry id."""
-    if not any(entry.get("mode") == "detached" for entry in Registry().entries.values()):
+    if not any(entry.get("mode") == "detached" or _is_chats(entry) for entry in Registry().entries.values()):
         return {}
     try:
         with file_lock(state() / "tick.lock").acquire(timeout=0):
@@ -38,9 +41,21 @@ def tick(now: datetime) -> dict[str, str]:
 
 def _tend(entry_id: str, now: datetime) -> str:
     try:
+        entry = Registry().entries.get(entry_id)
+        if entry and _is_chats(entry):
+            return _tend_chat(entry_id, entry, now)
         return _restart_if_dead(entry_id, now)
-    except UserError as error:  # one broken run must not keep the others down
+    except (UserError, OSError) as error:  # one broken run must not keep the others down
         return str(error)
+
+
+def _is_chats(entry: Entry) -> bool:
+    return entry["status"] == "active" and bool(entry.get("chat")) and not entry.get("mode")
+
+
+def _tend_chat(entry_id: str, entry: Entry, now: datetime) -> str:
+    users = users_values(now)
+    return tend_chat(entry_id, entry, users, now) if users.get("take-over") else ""
 
 
 def _restart_if_dead(entry_id: str, now: datetime) -> str:

@@ -5,7 +5,8 @@ from progressfile.runner.operations.answers import StopAnswer
 from progressfile.runner.operations.wording import stop_cause
 from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import look
-from progressfile.runner.report.summary import build_summary, summary_text
+from progressfile.runner.report.summary import build_summary
+from progressfile.runner.report.summary_text import summary_text
 from progressfile.runner.run.display import open_display
 from progressfile.runner.run.loop import Run
 from progressfile.runner.system.awake import staying_awake

@@ -8,6 +8,7 @@ from progressfile.runner.workspace.change import Change, Edit, Version
 from progressfile.runner.workspace.change_file import load_change, save_change
 from progressfile.runner.workspace.files import Rewrite, carry_out, read_version, work_out
 from progressfile.runner.workspace.git import merge_texts
+from progressfile.runner.workspace.staging import is_same
 from progressfile.runner.workspace.tree import Tree
 from progressfile.runner.workspace.unfit_files import DEPENDENCY_FOLDERS
 
@@ -64,12 +65,30 @@ def merge(tree: Tree, request: Merge) -> Event:
 
     if not has_begun:
         change = _based_on(tree, rewrite)
+        change.discarded = _back_to_head(tree, change)
         save_change(tree.plan, request.change, change)
     carry_out(tree.root, rewrite)
     if rewrite.left:
         _take_out(tree, change)
         return MergeRefused(request.phase, f"something is in the way of {_named(rewrite)}")
     return Merged(request.phase)
+
+
+def _back_to_head(tree: Tree, change: Change) -> set[str]:
+    """The files whose uncommitted work the job's agent has thrown away."""
+    repository = tree.repository
+    if not repository or tree.is_worktree:
+        return set()
+    edits = {path: edit for path, edit in change.files().items() if edit.before}
+    in_head = repository.blobs(repository.head(), [repository.prefix + path for path in edits])
+    contents = {edit.after.data for edit in change.files().values() if edit.after}
+    discarded = set()
+    for path, (before, after) in edits.items():
+        full_path = repository.prefix + path
+        has_moved = before is not None and before.data in contents
+        if not has_moved and is_same(repository, full_path, in_head.get(full_path), after):
+            discarded.add(path)
+    return discarded
 
 
 def _take_out(tree: Tree, change: Change) -> None:

@@ -16,12 +16,14 @@ def git_mode(version: Version) -> str:
     return "100755" if version.mode & stat.S_IXUSR else "100644"
 
 
-def render(change: Change, *, summary: bool) -> bytes:
+def render(change: Change, *, summary: bool, binary: bool = True) -> bytes:
     # Paths start at the repository's top, since `git apply` passes over any other without a word.
     edits = {change.prefix + path: edit for path, edit in change.files().items()}
     before = _import_commands("before", {path: edit.before for path, edit in edits.items()})
     after = _import_commands("after", {path: edit.after for path, edit in edits.items()})
-    form = ("--stat=120", "--summary") if summary else ("--patch", "--binary")
+    form = ["--stat=120", "--summary"] if summary else ["--patch"]
+    if binary and not summary:
+        form.append("--binary")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         env = {"GIT_DIR": name, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

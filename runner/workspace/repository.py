@@ -38,6 +38,11 @@ class Repository(NamedTuple):
         name = f"refs/heads/{branch}" if branch else "HEAD"
         return git_text(self.top, "rev-parse", "--quiet", "--verify", name, allowed=[1])
 
+    def head_time(self) -> float:
+        """When HEAD last moved. 0 if git has no log of that."""
+        log = self.git_dir / "logs" / "HEAD"
+        return log.stat().st_mtime if log.exists() else 0
+
     def last_commit_before(self, head: str, moment: float, *, since: str) -> str:
         """Of the commits after `since` that lead to `head`, the last one made before the moment."""
         commits = [head, f"^{since}"] if since else [head]

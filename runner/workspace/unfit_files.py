@@ -33,9 +33,13 @@ def unfit(
         folder = "/".join(parts[:depth])
         if part in DEPENDENCY_FOLDERS and is_folder and not tracks_folder(folder):
             return folder, "it is a folder of dependencies or caches"
-    if _has_secret_name(parts[-1].lower()) or _PRIVATE_KEY.search(version.data):
+    if looks_secret(path, version):
         return path, "it looks like a secret"
     return None
+
+
+def looks_secret(path: str, version: Version) -> bool:
+    return _has_secret_name(path.rpartition("/")[2].lower()) or bool(_PRIVATE_KEY.search(version.data))
 
 
 def _has_secret_name(name: str) -> bool:

@@ -2,24 +2,26 @@
 
 import json
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
-from support.clients import client_environment, sandbox_settings
-from support.desk import end_processes_of, eventually
-from support.mock_api import MockApi
+from support.clients import END, client_environment, sandbox_settings, scripted, shell
+from support.desk import end_processes_of, eventually, lines_of
+from support.mock_api import MockApi, usage_limit
 from support.obedient import Obedient
 
 pytestmark = pytest.mark.clients
 
 
 @contextmanager
-def chatting(live, model, **more_env):
+def chatting(live, model):
     with MockApi(model) as api:
-        env = client_environment(live.root, live.project, api.server_port) | more_env
+        env = api.env = client_environment(live.root, live.project, api.server_port)
 
         def tmux(*args):
             command = ["tmux", "-S", "tmux.socket", *args]
@@ -93,18 +95,13 @@ def test_two_limits_with_hooks_and_auto_continue_then_remove(live):
     assert not (live.home / "state/hooks.log").exists()
 
 
-def test_in_the_sandbox_without_hooks_our_own_wake_up_carries_on(live, monkeypatch):
-    """The set-up that docs/chat.md gives for the sandbox."""
-    monkeypatch.setenv("PROGRESS_HOME", str(live.root / ".progress"))
-    live.registry = live.root / ".progress/state/wakeup_sessions.json"
+def test_in_the_sandbox_without_hooks_our_own_wake_up_carries_on(live):
     live.home.mkdir()
     own = {"statusLine": {"type": "command", "command": "grep -o five_hour | sed 's/^/mine:/' # a comment"}}
-    (live.home / "settings.json").write_text(
-        json.dumps(sandbox_settings("~/.progress/state", "~/.progress/audit") | own)
-    )
+    (live.home / "settings.json").write_text(json.dumps(sandbox_settings() | own))
     live.ok("install")
     model = Obedient(["One", "Two"], limits_in="2", window_seconds=30, heeds_auto_continue=False)
-    with chatting(live, model, PROGRESS_HOME=str(live.root / ".progress")) as (_, type_in, screen):
+    with chatting(live, model) as (_, type_in, screen):
         type_in("/wakeup-setup register job")
         eventually(lambda: model.exhausted, 60)
         eventually(lambda: "mine:five_hour" in screen())
@@ -130,3 +127,65 @@ def test_a_wake_up_that_fires_into_the_next_limit_leaves_the_spare(live):
         assert model.exhausted and not model.worked
         model.exhausted = False
         assert wake_ups_left(model, type_in)
+
+
+TICK_LATER = """
+import sys
+from datetime import timedelta
+from progressfile.runner.run.restart import tick
+from progressfile.runner.system.clock import utc_now
+print(tick(utc_now() + timedelta(minutes=int(sys.argv[1]))))
+"""
+
+
+@contextmanager
+def watched_chat(live, *replies):
+    """A chat that has taken up a plan with take-over on, and a `tick` that runs some minutes from now."""
+    (live.project / "PROGRESS.md").write_text("- [ ] One\n- [ ] Two\n")
+    live.ok("install")
+    live.ok("window", "set", "10m")
+    (live.home / "progress/config.toml").write_text("take-over = true\nnotify = 'cat >> ~/notices'\n")
+    in_chat = scripted(shell("claude", "progress register job"), shell("claude", "progress next"), *replies)
+
+    def model(request):
+        blocks = list(request.blocks())
+        if not any("=== Your phase ===" in text for _, text in blocks):
+            return in_chat(request)
+        return END if any(kind == "result" for kind, _ in blocks) else shell("claude", "progress done")
+
+    model.prompts = model.results = ()
+    with chatting(live, model) as (api, type_in, screen):
+
+        def tick_in(minutes):
+            command = [sys.executable, "-c", TICK_LATER, str(minutes)]
+            return subprocess.run(command, env=api.env, cwd=live.root, capture_output=True, text=True).stdout
+
+        type_in("/wakeup-setup job")
+        eventually(lambda: len(api.requests) >= 3, 60)
+        yield tick_in, screen
+
+
+def test_a_busy_chat_is_left_alone_and_a_killed_one_is_carried_on(live):
+    long_phase = shell("claude", "tail -f /dev/null")
+    with watched_chat(live, long_phase) as (tick_in, _):
+        assert (tick_in(30), live.entry().get("mode")) == ("{}\n", None)
+        chat = psutil.Process(live.entry()["chat_pid"])
+        assert chat.environ()["HOME"] == str(live.root)
+        chat.kill()
+        eventually(lambda: not psutil.pid_exists(chat.pid))
+        assert "a run carries it on" in tick_in(30)
+        eventually(lambda: live.entry()["status"] == "done", 90)
+
+
+def test_a_chat_that_the_weekly_limits_dialog_holds_brings_one_notice(live):
+    reset = time.time() + 3.5 * 86400
+    weekly = usage_limit(time.time() + 600)
+    claims = {"representative-claim": "seven_day", "reset": int(reset), "5h-status": "allowed", "5h-utilization": 0.5}
+    claims |= {"7d-status": "rejected", "7d-utilization": 1.0, "7d-reset": int(reset)}
+    weekly["headers"] |= {f"anthropic-ratelimit-unified-{name}": value for name, value in claims.items()}
+    with watched_chat(live, weekly) as (tick_in, screen):
+        eventually(lambda: "What do you want to do" in screen())
+        notices = [tick_in(minutes) for minutes in (1, 90, 200)]
+        assert sum("may need you" in notice for notice in notices) == 1
+        assert len(lines_of(live.root / "notices")) == 1 and not live.entry().get("mode")
+        print(notices)

@@ -77,5 +77,10 @@ def finishing(line):
     return [["sh", line], QUICK_DONE]
 
 
+def with_reason(line):
+    """The same, with the note that a concern needs."""
+    return [["sh", line], ["sh", QUICK_DONE[1].replace('"done"', '"done", "text": "it is the task"')]]
+
+
 def failing(line):
     return [["sh", line], ["sh", QUICK_DONE[1].replace("done", "failed")]]

@@ -11,11 +11,13 @@ from progressfile.runner.core.machine import (
     attempts,
     checking,
     commands,
+    inspecting,
     landing,
     merging,
     picking,
     plan_edits,
     questions,
+    reviewing,
     waking,
 )
 from progressfile.runner.core.machine.draft import Draft
@@ -52,6 +54,8 @@ _HANDLERS: dict[type[events.Event], Callable[[Draft, Any], None]] = {
     events.TreeRead: attempts.on_tree_read,
     events.Merged: merging.on_merged,
     events.MergeRefused: merging.on_merge_refused,
+    events.Inspected: inspecting.on_inspected,
+    events.Reviewed: reviewing.on_reviewed,
     events.Committed: landing.on_committed,
     events.CommitRefused: landing.on_commit_refused,
     events.WasSetAside: landing.on_set_aside,

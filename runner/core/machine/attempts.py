@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.plan.ids import lookup
 from progressfile.parsers.plan.model import ENDED, Status
 from progressfile.runner.core.effects import Work
@@ -79,6 +80,7 @@ def begin_attempt(draft: Draft, work: Work, inbox: str) -> None:
     if conversation and ((conversation.client, conversation.job) != (client, work.job) or settings.agent_cmd):
         draft.update(identity, conversation=None)
     reading = "" if settings.worktree or work.job else settings.reading
+    needs_run = bool(work.job or settings.protect or settings.review)
     draft.new_attempt(
         identity,
         Stage.WORKING,
@@ -87,6 +89,7 @@ def begin_attempt(draft: Draft, work: Work, inbox: str) -> None:
         job=work.job,
         is_command=bool(settings.agent_cmd),
         reading=reading,
+        needs_run=needs_run,
         inbox=inbox,
     )
     if not state.of(identity).open_change:
@@ -165,7 +168,9 @@ def _log_ending(draft: Draft, identity: str, result: AgentResult) -> None:
     used = quota.used if quota else None
     has_had_its_say = result.outcome.kind is Kind.ENDED and _claim_of(attempt).say
     text = "" if has_had_its_say else result.outcome.said or result.outcome.fix
-    draft.log("attempt_ended", identity, outcome=result.outcome.kind, text=text, tokens=result.tokens, used=used)
+    agent = "--agent-cmd" if attempt.is_command else str(Agent(attempt.client, result.model or attempt.model))
+    costs = {"agent": agent, "tokens": result.tokens, "used": used}
+    draft.log("attempt_ended", identity, outcome=result.outcome.kind, text=text, **costs)
 
 
 def _count_cut_short(draft: Draft, identity: str, kind: Kind) -> None:
@@ -205,8 +210,8 @@ def on_attempt_read(draft: Draft, event: AttemptRead) -> None:
     if claim.say == Status.DONE:
         subjects = [report.subject for report in attempt.reports if report.subject]
         subject = subjects[-1] if subjects else ""
-        stage = Stage.MERGING if attempt.job else Stage.CHECKING
-        draft.update_attempt(identity, stage=stage, subject=subject, inbox="", pid=0, reports=())
+        stage = Stage.MERGING if attempt.job else Stage.INSPECTING
+        draft.update_attempt(identity, stage=stage, subject=subject, reason=claim.text, inbox="", pid=0, reports=())
         return
     if claim.say == ASK and plain_line(claim.text):
         ask(draft, identity, claim.text)
@@ -286,6 +291,16 @@ def refusal_costs_attempt(attempt: Attempt | None) -> bool:
         return True
     # An agent that said "done" before the run crashed has had its go.
     return costs_an_attempt(attempt.ending) or attempt.ending is Kind.CRASHED
+
+
+def give_back(draft: Draft, identity: str, setback: str, cause: str, *, is_free: bool = False) -> None:
+    """The agent has said done, and its change cannot stay as it is."""
+    attempt = draft.state.of(identity).attempt
+    assert attempt
+    draft.log("refused", identity, text=setback)
+    draft.move(identity, Move.REFUSE)
+    draft.set_back(identity, setback, cause, costs_attempt=not is_free and refusal_costs_attempt(attempt))
+    close_attempt(draft, identity, attempt)
 
 
 def close_attempt(draft: Draft, identity: str, attempt: Attempt) -> None:

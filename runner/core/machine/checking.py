@@ -11,9 +11,11 @@ from progressfile.runner.core.machine.accounts import tell_passed_over
 from progressfile.runner.core.machine.attempts import close_attempt, refusal_costs_attempt
 from progressfile.runner.core.machine.commands import refuse_if_taken_over
 from progressfile.runner.core.machine.draft import Draft
+from progressfile.runner.core.machine.inspecting import ask_for_inspection
 from progressfile.runner.core.machine.landing import keep_next, land, must_land, set_aside_next
 from progressfile.runner.core.machine.merging import merge_next
 from progressfile.runner.core.machine.questions import tell_next
+from progressfile.runner.core.machine.reviewing import ask_for_review, refuse_by_review
 from progressfile.runner.core.machine.waking import turn_window
 from progressfile.runner.core.record import Attempt, Stage
 from progressfile.runner.core.text import brief
@@ -51,16 +53,26 @@ def on_settle(draft: Draft, _event: Settle) -> None:
         phase = state.phase(identity)
         if attempt.may_edit_plan or attempt.stage is Stage.MERGING or not phase:
             continue
-        if attempt.stage is Stage.LANDING:
-            _land_or_finish(draft, identity, attempt, checked=True)
-        else:
-            _check_or_finish(draft, phase, attempt)
-        if draft.has_asked_for_something():
+        if state.caller.is_run or not attempt.needs_run:
+            _go_on_with(draft, phase, attempt)
+        if draft.has_asked_for_something() or gate(state):
             return
     if state.caller.is_run:
         keep_next(draft)
         if not draft.has_asked_for_something():
             merge_next(draft)
+
+
+def _go_on_with(draft: Draft, phase: Phase, attempt: Attempt) -> None:
+    identity = draft.state.identity(phase)
+    if attempt.stage is Stage.INSPECTING and draft.state.caller.is_run:
+        ask_for_inspection(draft, phase)
+    elif attempt.stage is Stage.REVIEWING:
+        _review_or_land(draft, identity, attempt, checked=True)
+    elif attempt.stage is Stage.LANDING:
+        _land_or_finish(draft, identity, attempt, checked=True)
+    else:
+        _check_or_finish(draft, phase, attempt)
 
 
 def on_checked(draft: Draft, event: Checked) -> None:
@@ -81,6 +93,7 @@ def on_checked(draft: Draft, event: Checked) -> None:
     if refusal:
         _refuse(draft, request.phase, attempt, refusal)
         return
+    draft.log("check_passed", request.phase, commands=list(request.commands))
     if state.caller.is_run:
         still_red = {command: False for command, passed in state.record.baseline.items() if not passed}
         state.record.baseline = still_red | dict.fromkeys(request.commands, True)
@@ -108,10 +121,20 @@ def _check_or_finish(draft: Draft, phase: Phase, attempt: Attempt | None, passed
         attempt_id = attempt.id if attempt else None
         draft.effects.append(RunChecks(identity, commands, phase.id, phase.title, attempt_id))
     elif attempt:
-        _land_or_finish(draft, identity, attempt, checked=bool(commands))
+        _review_or_land(draft, identity, attempt, checked=bool(commands))
     else:
         draft.finish(identity, checked=bool(commands))
         _lift_pause_when_finished(draft)
+
+
+def _review_or_land(draft: Draft, identity: str, attempt: Attempt, *, checked: bool) -> None:
+    if attempt.review and not attempt.review.approved:
+        refuse_by_review(draft, identity, attempt.review)
+    elif draft.state.given.review and attempt.client and not attempt.review:
+        draft.update_attempt(identity, stage=Stage.REVIEWING)
+        ask_for_review(draft, identity)
+    else:
+        _land_or_finish(draft, identity, attempt, checked=checked)
 
 
 def _land_or_finish(draft: Draft, identity: str, attempt: Attempt, *, checked: bool) -> None:

@@ -92,7 +92,7 @@ class Draft:
         """Forget the claim on a phase, and all that went with it."""
         if self.state.of(identity).question and self.state.entry.get("reason") == PauseReason.QUESTION:
             self.activate()
-        self.update(identity, question="", to_put_back="")
+        self.update(identity, question="", to_put_back="", concerns=())
         self.update(identity, worker="", given_as="", failed_attempts=0, cut_short=0, setback="", conversation=None)
         self.drop_unchecked_tick(identity)
 
@@ -117,7 +117,9 @@ class Draft:
         if not (attempt and attempt.job and self.state.settings.on_failure == "stop"):
             self.state.record.failures = 0
         self.log("done", identity)
+        concerns = self.state.of(identity).concerns
         self._after_ending(identity)
+        self.update(identity, concerns=concerns)
 
     def fail(self, identity: str, *, exhausted: bool = False) -> None:
         record = self.state.record
@@ -163,6 +165,7 @@ class Draft:
         entry["status"] = status
         entry.pop("reason", None)
         entry.pop("detail", None)
+        entry.pop("unseen", None)
         if status != "active":
             entry["next_wake_at"] = None
 

@@ -143,7 +143,7 @@ def on_set_aside(draft: Draft, event: WasSetAside) -> None:
 
 def _log_commit(draft: Draft, event: Committed | WasSetAside) -> None:
     if event.commit:
-        draft.log("commit", commit=event.commit, text=event.subject)
+        draft.log("commit", event.phase, commit=event.commit, text=event.subject)
     if event.impossible and _commits(draft.state):
         draft.state.record.commits_stopped = True
         draft.log("commits_stopped", text=event.impossible)

@@ -3,7 +3,7 @@
 from progressfile.runner.core.decide import decide
 from progressfile.runner.core.effects import Merge, Work
 from progressfile.runner.core.events import Merged, MergeRefused
-from progressfile.runner.core.machine.attempts import close_attempt, refusal_costs_attempt
+from progressfile.runner.core.machine.attempts import give_back
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.record import Attempt, Fate, Stage
 from progressfile.runner.core.state import State
@@ -32,17 +32,11 @@ def _merging(state: State, identity: str) -> Attempt | None:
 def on_merged(draft: Draft, event: Merged) -> None:
     draft.log("merged", event.phase, change=draft.state.of(event.phase).open_change)
     if _merging(draft.state, event.phase):
-        draft.update_attempt(event.phase, stage=Stage.CHECKING)
+        draft.update_attempt(event.phase, stage=Stage.INSPECTING)
 
 
 def on_merge_refused(draft: Draft, event: MergeRefused) -> None:
     identity = event.phase
     draft.set_fate(identity, Fate.IN_JOB)
-    attempt = _merging(draft.state, identity)
-    if not attempt:
-        return
-    draft.log("merge_refused", identity, text=event.why)
-    # A conflict is no fault of the agent's.
-    costs_attempt = not event.is_conflict and refusal_costs_attempt(attempt)
-    draft.set_back(identity, event.why, "its change could not be merged", costs_attempt=costs_attempt)
-    close_attempt(draft, identity, attempt)
+    if _merging(draft.state, identity):  # a conflict is no fault of the agent's
+        give_back(draft, identity, event.why, "its change could not be merged", is_free=event.is_conflict)

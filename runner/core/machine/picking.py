@@ -1,7 +1,5 @@
 """Acting on the decision: claim a phase, note a wait, or close the entry."""
 
-from datetime import timedelta
-
 from msgspec.structs import replace
 
 from progressfile.parsers.plan.model import Status
@@ -11,11 +9,9 @@ from progressfile.runner.core.effects import Decision, ReadAccount, Stop, Wait, 
 from progressfile.runner.core.events import Next, StillWaiting
 from progressfile.runner.core.machine.attempts import begin_attempt
 from progressfile.runner.core.machine.draft import Draft
-from progressfile.runner.core.machine.waking import guess_reset, set_wake
+from progressfile.runner.core.machine.waking import announce_wait, guess_reset, set_wake
 from progressfile.runner.core.record import Fate
 from progressfile.runner.core.transitions import Move, PauseReason, pause_rule
-
-_LONG_WAIT = timedelta(hours=6)
 
 
 def on_next(draft: Draft, event: Next) -> None:
@@ -42,7 +38,7 @@ def on_still_waiting(draft: Draft, event: StillWaiting) -> None:
     # The record has what the owner's commands have done. Edits by hand are judged when the wait is over.
     identities = state.record.readings.get(state.settings.reading, {})
     if any(state.of(identity).status in (Status.PENDING, Status.IN_PROGRESS) for identity in identities):
-        draft.effects.append(_announce_wait(draft, offer.wait))
+        draft.effects.append(announce_wait(draft, offer.wait))
 
 
 def _claim(draft: Draft, identity: str) -> None:
@@ -56,6 +52,8 @@ def _claim(draft: Draft, identity: str) -> None:
     if state.of(identity).change_is_in_job and not state.has_jobs:
         _take_from_job(draft, identity, phase.id)
     if not state.caller.is_run:  # the chat takes over what a run has begun, and chats set nothing aside
+        if (attempt := state.of(identity).attempt) and attempt.needs_run:
+            draft.drop_unchecked_tick(identity)
         draft.set_fate(identity, Fate.KEPT)
     # A run's agent reports through its inbox, so an id typed anywhere else is the owner's.
     given_as = "" if state.caller.is_run else phase.id
@@ -82,6 +80,8 @@ def _close(draft: Draft, decision: Decision) -> None:
     elif decision.reason == "all_done" and draft.state.entry["status"] != "done":
         draft.set_entry_status("done")
         draft.log("finished")
+        if draft.state.caller.is_run or draft.state.caller.chat:
+            draft.state.entry["unseen"] = True
 
 
 def _for_run(draft: Draft, decision: Decision, inbox: str) -> Decision:
@@ -91,7 +91,7 @@ def _for_run(draft: Draft, decision: Decision, inbox: str) -> Decision:
         begin_attempt(draft, decision, inbox)
         return decision
     if isinstance(decision, Wait):
-        return _announce_wait(draft, decision)
+        return announce_wait(draft, decision)
 
     entry = draft.state.entry
     if decision.problem:
@@ -101,12 +101,3 @@ def _for_run(draft: Draft, decision: Decision, inbox: str) -> Decision:
         return decision
     is_quiet = entry["status"] == "paused" and not pause_rule(entry.get("reason")).notifies
     return replace(decision, notify=not is_quiet)
-
-
-def _announce_wait(draft: Draft, wait: Wait) -> Wait:
-    if wait.reason == "busy":  # others are at work, so the plan itself is not waiting
-        set_wake(draft, None, Wait("busy"))
-        return wait
-    is_news = set_wake(draft, wait.until, wait)
-    is_long = wait.until is not None and wait.until - draft.now > _LONG_WAIT
-    return replace(wait, notify=is_news and is_long and wait.reason != "start")

@@ -1,6 +1,8 @@
 """Waits and wake-ups."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from progressfile.runner.core.availability import next_wake
 from progressfile.runner.core.decide import RUN_IS_WORKING, decide, gate
@@ -11,6 +13,8 @@ from progressfile.runner.core.instants import instant, iso
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.quota import FIVE_HOUR, LATER_GUESS, current, with_guess
 from progressfile.runner.core.wakeups import arm
+
+_LONG_WAIT = timedelta(hours=6)
 
 
 def on_woke(draft: Draft, _event: Woke) -> None:
@@ -63,6 +67,15 @@ def set_wake(draft: Draft, wake: datetime | None, decision: Decision) -> bool:
     return is_news
 
 
+def announce_wait(draft: Draft, wait: Wait) -> Wait:
+    if wait.reason == "busy":  # others are at work, so the plan itself is not waiting
+        set_wake(draft, None, Wait("busy"))
+        return wait
+    is_news = set_wake(draft, wait.until, wait)
+    is_long = wait.until is not None and wait.until - draft.now > _LONG_WAIT
+    return replace(wait, notify=is_news and is_long and wait.reason != "start")
+
+
 def on_rearm(draft: Draft, event: Rearm) -> None:
     state = draft.state
     if not state.caller.entry_id:
@@ -75,6 +88,7 @@ def on_rearm(draft: Draft, event: Rearm) -> None:
         decision = decide(state, draft.now)
     if event.takes_up:
         _take_up(draft, decision)
+    _note_process(draft)
 
     wake = None
     if _wants_wake_up(decision):
@@ -92,6 +106,15 @@ def _take_up(draft: Draft, decision: Decision) -> None:
         state.entry.pop("mode", None)  # no run is alive, and `tick` must not start one beside this caller
     if state.caller.chat:
         state.entry["chat"] = state.caller.chat
+
+
+def _note_process(draft: Draft) -> None:
+    """So that `tick` can tell whether the chat is still there. A chat that is resumed has a new process."""
+    caller = draft.state.caller
+    entry = draft.state.entry
+    if caller.chat and caller.chat == entry.get("chat") and caller.chat_pid != entry.get("chat_pid", 0):
+        entry["chat_pid"] = caller.chat_pid
+        entry["chat_since"] = iso(draft.now)
 
 
 def _wants_wake_up(decision: Decision) -> bool:

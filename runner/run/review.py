@@ -1,0 +1,48 @@
+"""Starting a reviewer on a phase's change."""
+
+from pathlib import Path
+
+from progressfile.runner.agents.base import Request
+from progressfile.runner.agents.reviewers import SCHEMA, ClaudeReviewer, CodexReviewer, reviewer_for, schema_in
+from progressfile.runner.core.state import State
+from progressfile.runner.registry.run_lock import process_tag
+from progressfile.runner.run.brief import write_review_brief
+from progressfile.runner.run.launch import Launch, general_request
+from progressfile.runner.workspace.patch import render
+from progressfile.runner.workspace.tree import Tree
+
+
+def reviewers_request(state: State, tree: Tree) -> Request:
+    assert state.given.review
+    return general_request(state, state.given.review, tree)._replace(settings=state.settings.for_reviewer())
+
+
+def prepare_review(
+    state: State, identity: str, tree: Tree, folder: Path, log: Path
+) -> tuple[Launch, ClaudeReviewer | CodexReviewer]:
+    """`folder` is a temporary one, for the files that the reviewer reads."""
+    phase = state.phase(identity)
+    known = state.of(identity)
+    assert phase and known.attempt
+    change = tree.change(known.open_change)
+    patch = render(change, summary=False, binary=False).decode(errors="replace")
+    patch_file = folder / "change.patch"
+    patch_file.write_text(patch, "utf-8")
+    schema_in(folder).write_text(SCHEMA, "utf-8")
+    brief = write_review_brief(state, phase, patch, patch_file, [*change.files(), *change.left])
+
+    request = reviewers_request(state, tree)._replace(inbox=folder)
+    reviewer = reviewer_for(request)
+    launch = Launch(
+        phase=identity,
+        change=known.open_change,
+        adapter=reviewer,
+        brief=brief,
+        prompt=brief,
+        directory=tree.root,
+        env={**reviewer.default_variables, **request.env},
+        inbox=folder,
+        log=log,
+        tag=process_tag(tree.plan, known.attempt.id),
+    )
+    return launch, reviewer
