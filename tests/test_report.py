@@ -74,6 +74,7 @@ def test_log_follow_prints_each_event_once(live):
 
 
 def bad_night(desk, night, *options):
+    desk.clock.advance(days=36524)  # the report compares the files' real times with the night's
     desk.start("Roof", "Door", "Walls", "Paint | Needs: 2", "Floor")
     init_repository({"test_house.py": "def test_red():\n    assert wall == 4\n"})
     turns = [finishing("seq 50 > roof"), [["sh", "progress ask 'Oak or pine?'"]], failing("touch rubble")]

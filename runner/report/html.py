@@ -1,5 +1,6 @@
 """The report as one page that loads nothing from outside."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -23,12 +24,18 @@ from progressfile.runner.report.timeline import Stretch
 
 _ROWS = 200
 _FEW = 12  # with more phases, the diffs and the timeline start folded
+_MANY = 30  # a longer list starts folded, so that it hides no other
 _DIFF_BYTES = 8 * 1000**2
 _RESULTS = {"done": "done", "retry": "not finished", "failed": "failed", "cut": "interrupted", "wait": "waiting"}
 
 
 def _text(text: object) -> str:
     return escape(printable(str(text)))
+
+
+def _with_code(text: object) -> str:
+    """For our own sentences, which have their commands in backticks."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", _text(text))
 
 
 class _Inert(mistune.HTMLRenderer):
@@ -45,9 +52,12 @@ def _plan(markdown: str) -> str:
 
 
 def _section(title: str, items: Iterable[str], style: str = "") -> str:
-    body = "".join(f"<li>{item}</li>" for item in items)
-    if not body:
+    rows = [f"<li>{item}</li>" for item in items]
+    body = "".join(rows)
+    if not rows:
         return ""
+    if len(rows) > _MANY and not style:
+        return f"<details><summary>{title} ({len(rows)})</summary><ul>{body}</ul></details>"
     return f'<section class="{style}"><h2>{title}</h2><ul>{body}</ul></section>'
 
 
@@ -56,7 +66,7 @@ def _phase(phase: PhaseInfo) -> str:
 
 
 def _need(need: Need) -> str:
-    return _text(need.text) + (_command(need.command) if need.command else "")
+    return _with_code(need.text) + (_command(need.command) if need.command else "")
 
 
 def _command(command: str) -> str:
@@ -153,7 +163,7 @@ def _body(summary: Summary, transaction: Transaction) -> str:
     markdown = "" if summary.standing.error else transaction.state.plan.source.text
     task = _text(summary.standing.entry["task_name"])
     figures = {
-        "phases done": summary.standing.progress_text(),
+        "phases done": summary.standing.progress_text().partition(",")[0],
         "working": span(summary.seconds(waiting=False)),
         "waiting": span(summary.seconds(waiting=True)),
         "tokens": f"{summary.tokens:,}" if summary.tokens else "—",
@@ -166,12 +176,12 @@ def _body(summary: Summary, transaction: Transaction) -> str:
         f'<h1>{task}</h1><p class="figures">{tiles}</p>',
         _section("Needs you", map(_need, summary.all_needs), "alert"),
         _section("To merge", [_command(summary.merge)] if summary.merge else []),
-        _section("Checks", [_text(summary.checks)] if summary.checks else []),
+        _section("Checks", [_with_code(summary.checks)] if summary.checks else []),
         _section("Done", _done(summary, transaction) if summary.done else ()),
         _section("Other commits", map(_commit, summary.other_commits)),
-        _section("Left", (_text(f"{one.id}: {one.title} — {one.why}") for one in summary.still_open)),
+        _section("Left", (_with_code(f"{one.id}: {one.title} — {one.why}") for one in summary.still_open)),
         _section("Skipped", map(_phase, summary.skipped)),
-        _section("Set aside", map(_text, summary.set_aside_lines())),
+        _section("Set aside", map(_with_code, summary.set_aside_lines())),
         _section("Left as it is", map(_text, summary.left_lines())),
         _section("Another model", map(_text, summary.fallbacks)),
         _section("Time and quota", map(_text, spending_in(summary.night))),

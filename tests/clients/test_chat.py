@@ -142,7 +142,7 @@ print(tick(utc_now() + timedelta(minutes=int(sys.argv[1]))))
 def watched_chat(live, *replies):
     """A chat that has taken up a plan with take-over on, and a `tick` that runs some minutes from now."""
     (live.project / "PROGRESS.md").write_text("- [ ] One\n- [ ] Two\n")
-    live.ok("install")
+    live.ok("install", "--hooks")
     live.ok("window", "set", "10m")
     (live.home / "progress/config.toml").write_text("take-over = true\nnotify = 'cat >> ~/notices'\n")
     in_chat = scripted(shell("claude", "progress register job"), shell("claude", "progress next"), *replies)
@@ -177,15 +177,15 @@ def test_a_busy_chat_is_left_alone_and_a_killed_one_is_carried_on(live):
         eventually(lambda: live.entry()["status"] == "done", 90)
 
 
-def test_a_chat_that_the_weekly_limits_dialog_holds_brings_one_notice(live):
+def test_a_chat_that_the_weekly_limit_holds_brings_one_notice(live):
     reset = time.time() + 3.5 * 86400
     weekly = usage_limit(time.time() + 600)
     claims = {"representative-claim": "seven_day", "reset": int(reset), "5h-status": "allowed", "5h-utilization": 0.5}
     claims |= {"7d-status": "rejected", "7d-utilization": 1.0, "7d-reset": int(reset)}
     weekly["headers"] |= {f"anthropic-ratelimit-unified-{name}": value for name, value in claims.items()}
     with watched_chat(live, weekly) as (tick_in, screen):
-        eventually(lambda: "What do you want to do" in screen())
+        eventually(lambda: "weekly limit" in screen())  # under load, the client does not always open its dialog
+        eventually(lambda: "weekly limit" in live.ok("window"))
         notices = [tick_in(minutes) for minutes in (1, 90, 200)]
-        assert sum("may need you" in notice for notice in notices) == 1
+        assert "a dialog there holds its wake-ups" in notices[0] and notices[1:] == ["{}\n"] * 2
         assert len(lines_of(live.root / "notices")) == 1 and not live.entry().get("mode")
-        print(notices)
