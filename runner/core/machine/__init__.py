@@ -8,6 +8,7 @@ from progressfile.runner.core import events
 from progressfile.runner.core.effects import Effect
 from progressfile.runner.core.machine import (
     accounts,
+    agent_news,
     attempts,
     checking,
     commands,
@@ -48,8 +49,8 @@ _HANDLERS: dict[type[events.Event], Callable[[Draft, Any], None]] = {
     events.RunDied: attempts.on_run_died,
     events.CheckTried: checking.on_check_tried,
     events.AccountRead: accounts.on_account_read,
-    events.AgentHeard: attempts.on_agent_heard,
-    events.AgentEnded: attempts.on_agent_ended,
+    events.AgentHeard: agent_news.on_agent_heard,
+    events.AgentEnded: agent_news.on_agent_ended,
     events.AttemptRead: attempts.on_attempt_read,
     events.TreeRead: attempts.on_tree_read,
     events.Merged: merging.on_merged,

@@ -1,39 +1,29 @@
 """A run's attempt at a phase, from the start of its agent to what came of it."""
 
-from msgspec.structs import replace
-
-from progressfile.parsers.agent_names import Agent
 from progressfile.parsers.plan.ids import lookup
 from progressfile.parsers.plan.model import ENDED, Status
 from progressfile.runner.core.effects import Work
 from progressfile.runner.core.endings import (
     ENDINGS,
-    MOST_CUT_SHORT,
-    AgentResult,
     Counts,
     Kind,
-    classify,
     costs_an_attempt,
 )
 from progressfile.runner.core.events import (
-    AgentEnded,
-    AgentHeard,
     AttemptRead,
     RunDied,
     RunEnded,
     RunStarted,
     TreeRead,
 )
-from progressfile.runner.core.machine.accounts import back_off, learn_limits, pass_over
+from progressfile.runner.core.machine.accounts import pass_over
 from progressfile.runner.core.machine.draft import Draft
 from progressfile.runner.core.machine.questions import ask
-from progressfile.runner.core.quota import current
 from progressfile.runner.core.record import (
     ASK,
     LAST_REPORTS,
     Attempt,
     ChangeInfo,
-    Conversation,
     Fate,
     Headway,
     Report,
@@ -98,91 +88,6 @@ def begin_attempt(draft: Draft, work: Work, inbox: str) -> None:
         draft.update(identity, changes=(*state.of(identity).changes, ChangeInfo(name, fate)))
 
 
-def on_agent_heard(draft: Draft, event: AgentHeard) -> None:
-    attempt = draft.state.of(event.phase).attempt
-    if not attempt:
-        return
-    if event.pid:
-        draft.update_attempt(event.phase, pid=event.pid, started=event.started)
-    known = draft.state.of(event.phase).conversation
-    is_new = event.conversation not in ("", known.id if known else "")
-    if is_new and draft.state.of(event.phase).worker:
-        draft.update(event.phase, conversation=Conversation(attempt.client, event.conversation, job=attempt.job))
-
-    # The notes go into the plan only after the attempt: a write now could break the agent's `git stash pop`.
-    news = event.reports[len(attempt.reports) :]
-    draft.update_attempt(event.phase, reports=attempt.reports + news)
-    for report in news:
-        if _has_note(report) and not report.phase:
-            draft.log("note", event.phase, text=plain_line(report.text)[:500])
-
-
-def on_agent_ended(draft: Draft, event: AgentEnded) -> None:
-    """This needs no plan, so other runs learn of a limit even if the agent has broken the plan."""
-    state = draft.state
-    result = event.result
-    attempt = state.of(event.phase).attempt
-    assert attempt
-    agent = attempt.agent
-    if result.account and state.given.agent_cmd:  # only its words say whose quota such an agent spends
-        state.given = replace(state.given, agent=result.account)
-        agent = agent._replace(client=result.account)
-    if result.worked and agent.client not in state.record.logged_in:
-        state.record.logged_in += (agent.client,)
-    kind = classify(result, reported=bool(attempt.reports), login_has_worked=agent.client in state.record.logged_in)
-    outcome = result.outcome._replace(kind=kind)
-    learn_limits(draft, agent, result)
-    _keep_or_end_conversation(draft, event.phase, kind, result.tokens)
-    draft.update_attempt(
-        event.phase,
-        client=agent.client,
-        stage=Stage.ENDED,
-        ending=kind,
-        said=outcome.said,
-        fix=outcome.fix,
-        denied="; ".join(list(dict.fromkeys(result.denied))[:3]),
-        needs_permission=result.allowing_would_help and not result.edited,
-    )
-    _log_ending(draft, event.phase, result._replace(outcome=outcome))
-    back_off(draft, agent, outcome, worked=bool(result.worked))
-    _count_cut_short(draft, event.phase, kind)
-
-
-def _keep_or_end_conversation(draft: Draft, identity: str, kind: Kind, tokens: int) -> None:
-    conversation = draft.state.of(identity).conversation
-    if conversation and ENDINGS[kind].resumes:
-        draft.update(identity, conversation=replace(conversation, tokens=conversation.tokens + tokens))
-    else:
-        draft.update(identity, conversation=None)
-
-
-def _log_ending(draft: Draft, identity: str, result: AgentResult) -> None:
-    state = draft.state
-    attempt = state.of(identity).attempt
-    assert attempt
-    if result.fell_back_to:
-        draft.log("fell_back", identity, model=result.model, text=result.fell_back_to)
-    if attempt.denied:
-        draft.log("denied", identity, text=attempt.denied)
-    quota = current(state.window, attempt.client, draft.now)
-    used = quota.used if quota else None
-    has_had_its_say = result.outcome.kind is Kind.ENDED and _claim_of(attempt).say
-    text = "" if has_had_its_say else result.outcome.said or result.outcome.fix
-    agent = "--agent-cmd" if attempt.is_command else str(Agent(attempt.client, result.model or attempt.model))
-    costs = {"agent": agent, "tokens": result.tokens, "used": used}
-    draft.log("attempt_ended", identity, outcome=result.outcome.kind, text=text, **costs)
-
-
-def _count_cut_short(draft: Draft, identity: str, kind: Kind) -> None:
-    """The bound on all that costs no attempt, however the kinds take turns."""
-    cut_short = 0 if costs_an_attempt(kind) else draft.state.of(identity).cut_short + 1
-    if cut_short >= MOST_CUT_SHORT:
-        phase_id, _ = draft.state.seen_as(identity)
-        draft.pause(PauseReason.TROUBLE, f"phase {phase_id} was cut short {cut_short} times; see `progress log`")
-        cut_short = 0
-    draft.update(identity, cut_short=cut_short)
-
-
 def on_tree_read(draft: Draft, event: TreeRead) -> None:
     draft.update_attempt(event.phase, git_problem=event.git_problem)
 
@@ -197,7 +102,7 @@ def on_attempt_read(draft: Draft, event: AttemptRead) -> None:
 
     # The owner may have ended or retried the phase meanwhile. Then the agent's word on it no longer counts.
     is_still_its_phase = state.phase(identity) is not None and state.of(identity).status is Status.IN_PROGRESS
-    claim = _claim_of(attempt) if is_still_its_phase else Report()
+    claim = claim_of(attempt) if is_still_its_phase else Report()
     state.record.must_mend_git = ""
     if attempt.job and attempt.git_problem:
         draft.log("stranded", identity, text=attempt.git_problem)
@@ -240,13 +145,13 @@ def _give_back_to_mend_git(draft: Draft, identity: str, attempt: Attempt) -> Non
     close_attempt(draft, identity, attempt)
 
 
-def _has_note(report: Report) -> bool:
+def has_note(report: Report) -> bool:
     return bool(report.text) and report.say not in ("add", ASK)
 
 
 def _take_note(draft: Draft, own: str, report: Report) -> None:
     state = draft.state
-    if not _has_note(report):
+    if not has_note(report):
         return
     if report.phase:
         found = [phase for phase in state.plan.by_id.values() if phase.title == report.title]
@@ -261,7 +166,7 @@ def _take_note(draft: Draft, own: str, report: Report) -> None:
         draft.add_note(own, report.text)
 
 
-def _claim_of(attempt: Attempt) -> Report:
+def claim_of(attempt: Attempt) -> Report:
     """What the agent says of its phase, if anything. Its last report outranks the mark that it made."""
     # No question may get lost, whatever the agent has said after it.
     if questions := [report.text for report in attempt.reports if report.say == ASK and not report.phase]:
