@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import chain, islice
 from pathlib import PurePosixPath
 
 from progressfile.parsers.test_suites import TestCase, tests_in
@@ -15,7 +16,9 @@ from progressfile.runner.workspace.change import Edit
 
 Edits = Mapping[str, Edit]
 _SAME_TEST = 0.6  # the share of its words that a renamed test keeps
-_MOST_COMPARISONS = 200_000
+_REWRITTEN_TEST = 0.4  # enough if it keeps most of its name too
+_NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_MOST_CANDIDATES = 100  # for each test that is gone
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|pwsh")
 
 
@@ -49,29 +52,67 @@ def _followed(before: list[Placed], after: list[Placed]) -> Iterator[tuple[str, 
         in_place[path, test.name].append(test)
     gone = []
     changed = []
+    staying: defaultdict[str, Counter[str]] = defaultdict(Counter)  # how many of a file's other tests have each word
     for path, old in before:
         if namesakes := in_place[path, old.name]:
-            new = namesakes.pop(0)
-            changed += [new._replace(words=new.words - old.words)] if new.words != old.words and new.name else []
-            yield path, old, new
-        elif old.name:
+            new = max(namesakes[:_MOST_CANDIDATES], key=lambda test: _likeness(old, test))
+            namesakes.remove(new)
+            if new.name and not new.is_group and new.words != old.words:
+                changed.append(new._replace(words=new.words - old.words))
+            if not old.is_group:
+                staying[path].update(old.words.keys())
+                yield path, old, new
+        elif old.name and not old.is_group:
             gone.append((path, old))
 
     fresh = [test for tests in in_place.values() for test in tests if test.name]
-    by_name = {test.name: test for test in fresh}
+    by_name = defaultdict(list)
+    for test in fresh:
+        by_name[_bare_name(test.name)].append(test)
+    by_word = defaultdict(list)
+    for test in fresh + changed:
+        if not test.is_group:
+            for word in test.words or [""]:
+                by_word[word].append(test)
     for path, old in gone:
-        heir = by_name.get(old.name)
         # Several tests may have become one, so an heir is not used up.
-        if not heir and len(gone) * len(fresh + changed) <= _MOST_COMPARISONS:
-            heirs = [test for test in fresh + changed if _share(old.words, test.words) >= _SAME_TEST]
-            heir = max(heirs, key=lambda test: _share(old.words, test.words), default=None)
-        yield path, old, heir
+        heirs = by_name[_bare_name(old.name)][:_MOST_CANDIDATES] or _similar(old, by_word, staying[path])
+        yield path, old, max(heirs, key=lambda test: _likeness(old, test), default=None)
 
 
-def _share(old: Counter[str], new: Counter[str]) -> float:
+def _bare_name(name: str) -> str:
+    """The same for `test_dry_roof`, `testDryRoof` and `dryRoofTest`."""
+    return re.sub(r"test|[\W_]", "", name.lower()) or name
+
+
+def _similar(old: TestCase, by_word: Mapping[str, list[TestCase]], usual: Counter[str]) -> list[TestCase]:
+    """The tests with its rarest words are tried first, so that a large change needs few comparisons."""
+    holders = sorted((by_word.get(word, []) for word in old.words or [""]), key=len)
+    candidates = islice(chain.from_iterable(holders), _MOST_CANDIDATES)
+    return [test for test in candidates if _is_heir(old, test, usual)]
+
+
+def _is_heir(old: TestCase, new: TestCase, usual: Counter[str]) -> bool:
+    share = _share(old.words, new.words, usual)
+    return share >= _SAME_TEST or (share >= _REWRITTEN_TEST and _name_share(old.name, new.name) >= _SAME_TEST)
+
+
+def _name_share(old: str, new: str) -> float:
+    """The share of the old name's parts that the new one keeps."""
+    old_parts, new_parts = ({part.lower() for part in _NAME_PART.findall(name)} - {"test"} for name in (old, new))
+    return len(old_parts & new_parts) / max(len(old_parts), 1)
+
+
+def _likeness(old: TestCase, new: TestCase) -> tuple[float, bool]:
+    return _share(old.words, new.words, Counter()), old.skip_marks == new.skip_marks
+
+
+def _share(old: Counter[str], new: Counter[str], usual: Counter[str]) -> float:
+    """A word that the neighbouring tests have too weighs less, since an unrelated new test would also have it."""
     if not old:
         return float(not new)
-    return len(old.keys() & new.keys()) / len(old)
+    weights = {word: 1 / (1 + usual[word]) for word in old}
+    return sum(weight for word, weight in weights.items() if word in new) / sum(weights.values())
 
 
 def changed_scripts(edits: Edits, checks: Sequence[str]) -> Iterator[str]:
