@@ -6,7 +6,7 @@ import pytest
 
 from progressfile.runner.workspace.concerns import protected_among
 from support.night import NOTIFY, finishing, with_reason
-from support.repo import init_repository, write
+from support.repo import git, init_repository, write
 
 TESTS = "def test_dry():\n    assert roof.is_dry\n\n\ndef test_red():\n    assert tiles(3) == 9\n"
 DELETE = "sed -i '/test_red/,$d' test_roof.py"
@@ -107,3 +107,10 @@ def test_globs(glob, expected):
         protected_among(["tests/a.py", "tests/deep/b.py", "src/tests/c.py", "src/x.lock", "contests"], [glob])
         == expected
     )
+
+
+@pytest.mark.parametrize("option", ["--commit", "--worktree"])
+def test_what_an_agent_has_committed_and_then_put_back_is_back_on_the_branch(project, night, option):
+    night.script(finishing(f"{DELETE}; git commit -qam mine"), finishing("git show HEAD~:test_roof.py > test_roof.py"))
+    assert night.run(option).code == 0
+    assert git("show", f"{project.entry().get('branch', 'HEAD')}:test_roof.py") == TESTS

@@ -59,7 +59,23 @@ def stage(repository: Repository, change: Change, *, is_worktree: bool) -> Stagi
         is_explained = full_path in change.committed or path in change.discarded
         if new and new == old and not is_explained and _changes_bytes(edits[path]):
             staging.left[path] = _SAME_TO_GIT
+    staging.blobs.update(_taken_back(repository, change))
     return staging
+
+
+def _taken_back(repository: Repository, change: Change) -> dict[str, Blob | None]:
+    """What the agent has committed and then put back is in no edit, but would still be on the branch."""
+    edited = {repository.prefix + path for path in change.files()}
+    paths = sorted(change.committed.keys() - edited - change.pulled)
+    in_head = repository.blobs(repository.head(), paths)
+    blobs = {}
+    for path in paths:
+        old, new = change.committed[path]
+        in_tree = read_version(repository.top, path)
+        is_folder = in_tree is not None and in_tree.is_folder
+        if in_head.get(path) == new and not is_folder and is_same(repository, path, old, in_tree):
+            blobs[path] = old
+    return blobs
 
 
 def _before_agents_commits(change: Change, path: str, in_head: Blob | None) -> Blob | None:
