@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.desk import eventually
+from support.desk import call, eventually
 from support.night import AGENT, events, finishing
 from support.repo import hook, init_repository, subjects
 
@@ -94,3 +94,13 @@ def test_a_crash_does_not_repeat_a_finished_review(live, live_night):
     first.wait()
     assert live.spawn(*run).wait(30) == 0
     assert (len(live_night.calls), subjects()) == (2, ["Phase 1: a"])
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_change_that_is_refused_for_good_is_set_aside(desk, night, jobs):
+    desk.start("a | Needs: none", "b | Needs: none")
+    init_repository()
+    night.script(verdict({"approved": False, "findings": []}))
+    agent = "touch made-$PROGRESS_PHASE; progress done"
+    call("run", "--agent-cmd", agent, "--review", "claude", "--attempts", 1, "--jobs", jobs)
+    assert (desk.statuses(), list(desk.project.glob("made-*"))) == (["failed"] * 2, [])

@@ -55,7 +55,8 @@ def on_settle(draft: Draft, _event: Settle) -> None:
             continue
         if state.caller.is_run or not attempt.needs_run:
             _go_on_with(draft, phase, attempt)
-        if draft.has_asked_for_something() or gate(state):
+        # A change that has just been refused leaves the tree before anything else happens.
+        if draft.has_asked_for_something() or (state.caller.is_run and set_aside_next(draft)) or gate(state):
             return
     if state.caller.is_run:
         keep_next(draft)
