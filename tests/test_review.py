@@ -104,3 +104,11 @@ def test_a_change_that_is_refused_for_good_is_set_aside(desk, night, jobs):
     agent = "touch made-$PROGRESS_PHASE; progress done"
     call("run", "--agent-cmd", agent, "--review", "claude", "--attempts", 1, "--jobs", jobs)
     assert (desk.statuses(), list(desk.project.glob("made-*"))) == (["failed"] * 2, [])
+
+
+def test_a_review_stays_owed_in_a_run_without_the_flag(desk, night):
+    desk.start("a")
+    silent = [events(INIT, SUCCESS)]
+    night.script(WORK, silent, silent, silent, APPROVED)
+    night.run("--review", "claude")
+    assert night.run().code == 0 and len(night.calls) == 5

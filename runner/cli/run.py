@@ -215,7 +215,7 @@ def _preview(
         for agent, adapter in adapters.items():
             approved = preflight.with_account(approved, agent, adapter, transaction.now)
         if reviewer := state.given.review:
-            adapter = adapter_for(reviewers_request(approved, place.tree))
+            adapter = adapter_for(reviewers_request(approved, reviewer, place.tree))
             approved = preflight.with_account(approved, reviewer, adapter, transaction.now)
         verdict = try_first_check(approved, place)
         lines = outlook(approved, place, adapters, verdict, transaction.now)

@@ -41,6 +41,7 @@ class Inspect(Struct, frozen=True):
     phase_id: str
     change: str
     checks: tuple[str, ...]
+    protect: tuple[str, ...]
     earlier: tuple[tuple[str, str], ...]  # the id and the change of each phase that is done
 
 
@@ -48,6 +49,7 @@ class AskReviewer(Struct, frozen=True):
     """Have a read-only agent judge a phase's change, and answer with `Reviewed`."""
 
     phase: str
+    reviewer: Agent
 
 
 class Commit(Struct, frozen=True):

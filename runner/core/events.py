@@ -220,6 +220,7 @@ class Inspected(Event):
 
 class Reviewed(Event):
     phase: str
+    reviewer: Agent
     result: AgentResult
     review: Review | None  # None if its answer is missing or broken
 

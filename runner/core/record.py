@@ -78,7 +78,9 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     git_problem: str = ""
     subject: str = ""
     reason: str = ""  # the note that came with its "done"
-    needs_run: bool = False  # only a run can finish it: it has a job, protected paths or a reviewer
+    # These stay owed, whatever options a later run has.
+    protect: tuple[str, ...] = ()
+    reviewer: Agent | None = None
     review: Review | None = None
     broken_reviews: int = 0
     commit_tried: bool = False
@@ -86,6 +88,11 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     @property
     def agent(self) -> Agent:
         return Agent(self.client, self.model)
+
+    @property
+    def needs_run(self) -> bool:
+        """Whether only a run can finish it."""
+        return bool(self.job or self.protect or self.reviewer)
 
     @property
     def may_edit_plan(self) -> bool:

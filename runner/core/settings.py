@@ -84,10 +84,9 @@ class Settings(Struct, frozen=True, kw_only=True):
             extra += ["--model", agent.model]
         return replace(self, agent=agent.client, agent_list=(), extra=tuple(extra))
 
-    def for_reviewer(self) -> "Settings":
+    def for_reviewer(self, reviewer: Agent) -> "Settings":
         """No argument of the owner's reaches it, since one might let it write."""
-        assert self.review
-        return replace(self, agent_cmd="", extra=(), allow=()).for_agent(self.review)
+        return replace(self, agent_cmd="", extra=(), allow=()).for_agent(reviewer)
 
     @property
     def model(self) -> str:

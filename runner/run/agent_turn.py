@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from progressfile.parsers.errors import UserError
 from progressfile.runner.core import events
+from progressfile.runner.core.effects import AskReviewer
 from progressfile.runner.core.endings import Kind, Outcome
 from progressfile.runner.core.instants import instant
 from progressfile.runner.core.quota import FIVE_HOUR, is_over_by
@@ -57,7 +58,8 @@ class AgentTurn(NamedTuple):
             raise
         self._agent_ended(launch, outcome, outside_before)
 
-    def review(self, state: State, identity: str) -> None:
+    def review(self, state: State, request: AskReviewer) -> None:
+        identity = request.phase
         phase_id, _ = state.seen_as(identity)
         log = new_log(self.tree.plan, f"{phase_id}-review", self.clock.now())
         with tempfile.TemporaryDirectory() as folder:
@@ -67,7 +69,7 @@ class AgentTurn(NamedTuple):
             outcome = self.supervisor(
                 launch, self.access.settings, self.clock, lambda _: self._may_go_on(state, launch)
             )
-            reviewed = events.Reviewed(identity, reviewer.result(outcome), reviewer.review())
+            reviewed = events.Reviewed(identity, request.reviewer, reviewer.result(outcome), reviewer.review())
             self.access.transact(lambda transaction: transaction.apply(reviewed))
 
     def _agent_ended(self, launch: Launch, outcome: Outcome, outside_before: set[str]) -> None:

@@ -72,9 +72,9 @@ class Performer:
             self._display.doing(task.phase, "merging")
             return merging.merge(self._tree, task)
         if isinstance(task, Inspect):
-            return inspect(self._tree, task, state.given.protect)
+            return inspect(self._tree, task)
         if isinstance(task, AskReviewer):
-            self._turn().review(state, task.phase)
+            self._turn().review(state, task)
             return None
         if isinstance(task, Commit):
             self._display.doing(task.phase, "committing")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.runner.agents.base import Request
 from progressfile.runner.agents.reviewers import SCHEMA, ClaudeReviewer, CodexReviewer, reviewer_for, schema_in
 from progressfile.runner.core.state import State
@@ -12,9 +13,8 @@ from progressfile.runner.workspace.patch import render
 from progressfile.runner.workspace.tree import Tree
 
 
-def reviewers_request(state: State, tree: Tree) -> Request:
-    assert state.given.review
-    return general_request(state, state.given.review, tree)._replace(settings=state.settings.for_reviewer())
+def reviewers_request(state: State, reviewer: Agent, tree: Tree) -> Request:
+    return general_request(state, reviewer, tree)._replace(settings=state.settings.for_reviewer(reviewer))
 
 
 def prepare_review(
@@ -23,7 +23,7 @@ def prepare_review(
     """`folder` is a temporary one, for the files that the reviewer reads."""
     phase = state.phase(identity)
     known = state.of(identity)
-    assert phase and known.attempt
+    assert phase and known.attempt and known.attempt.reviewer
     change = tree.change(known.open_change)
     patch = render(change, summary=False, binary=False).decode(errors="replace")
     patch_file = folder / "change.patch"
@@ -31,7 +31,7 @@ def prepare_review(
     schema_in(folder).write_text(SCHEMA, "utf-8")
     brief = write_review_brief(state, phase, patch, patch_file, [*change.files(), *change.left])
 
-    request = reviewers_request(state, tree)._replace(inbox=folder)
+    request = reviewers_request(state, known.attempt.reviewer, tree)._replace(inbox=folder)
     reviewer = reviewer_for(request)
     launch = Launch(
         phase=identity,

@@ -1,6 +1,6 @@
 """Looking at a phase's change before its checks run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from progressfile.runner.core.effects import Inspect
 from progressfile.runner.core.events import Inspected
@@ -14,7 +14,7 @@ from progressfile.runner.workspace.unfit_files import DEPENDENCY_FOLDERS
 _MOST_CONCERNS = 20
 
 
-def inspect(tree: Tree, request: Inspect, protect: Sequence[str]) -> Inspected:
+def inspect(tree: Tree, request: Inspect) -> Inspected:
     change = load_change(tree.plan, request.change) or Change(left={EVERYTHING: ""})
     edits = {path: edit for path, edit in change.files().items() if DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))}
     found = [
@@ -22,8 +22,8 @@ def inspect(tree: Tree, request: Inspect, protect: Sequence[str]) -> Inspected:
         *concerns.changed_scripts(edits, request.checks),
         *concerns.weakened_tests(edits),
     ]
-    protected = concerns.protected_among([*edits, *change.left], protect)
-    if protect and EVERYTHING in change.left:
+    protected = concerns.protected_among([*edits, *change.left], request.protect)
+    if request.protect and EVERYTHING in change.left:
         protected = ["files that no snapshot has seen"]
     return Inspected(request.phase, tuple(found[:_MOST_CONCERNS]), tuple(protected))
 

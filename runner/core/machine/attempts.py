@@ -47,6 +47,10 @@ def on_run_started(draft: Draft, event: RunStarted) -> None:
         state.record.branch = event.branch
     draft.log("run_started", survivors=event.survivors)
     on_run_died(draft, RunDied())
+    for identity, attempt in state.record.attempts().items():
+        if attempt.client:
+            protect = state.given.protect or attempt.protect
+            draft.update_attempt(identity, protect=protect, reviewer=state.given.review or attempt.reviewer)
 
 
 def on_run_ended(draft: Draft, _event: RunEnded) -> None:
@@ -70,7 +74,6 @@ def begin_attempt(draft: Draft, work: Work, inbox: str) -> None:
     if conversation and ((conversation.client, conversation.job) != (client, work.job) or settings.agent_cmd):
         draft.update(identity, conversation=None)
     reading = "" if settings.worktree or work.job else settings.reading
-    needs_run = bool(work.job or settings.protect or settings.review)
     draft.new_attempt(
         identity,
         Stage.WORKING,
@@ -79,7 +82,8 @@ def begin_attempt(draft: Draft, work: Work, inbox: str) -> None:
         job=work.job,
         is_command=bool(settings.agent_cmd),
         reading=reading,
-        needs_run=needs_run,
+        protect=settings.protect,
+        reviewer=settings.review,
         inbox=inbox,
     )
     if not state.of(identity).open_change:

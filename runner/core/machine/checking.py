@@ -67,7 +67,7 @@ def on_settle(draft: Draft, _event: Settle) -> None:
 def _go_on_with(draft: Draft, phase: Phase, attempt: Attempt) -> None:
     identity = draft.state.identity(phase)
     if attempt.stage is Stage.INSPECTING and draft.state.caller.is_run:
-        ask_for_inspection(draft, phase)
+        ask_for_inspection(draft, phase, attempt)
     elif attempt.stage is Stage.REVIEWING:
         _review_or_land(draft, identity, attempt, checked=True)
     elif attempt.stage is Stage.LANDING:
@@ -131,9 +131,9 @@ def _check_or_finish(draft: Draft, phase: Phase, attempt: Attempt | None, passed
 def _review_or_land(draft: Draft, identity: str, attempt: Attempt, *, checked: bool) -> None:
     if attempt.review and not attempt.review.approved:
         refuse_by_review(draft, identity, attempt.review)
-    elif draft.state.given.review and attempt.client and not attempt.review:
+    elif attempt.reviewer and not attempt.review:
         draft.update_attempt(identity, stage=Stage.REVIEWING)
-        ask_for_review(draft, identity)
+        ask_for_review(draft, identity, attempt.reviewer)
     else:
         _land_or_finish(draft, identity, attempt, checked=checked)
 

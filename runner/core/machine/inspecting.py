@@ -6,19 +6,21 @@ from progressfile.runner.core.effects import Inspect
 from progressfile.runner.core.events import Inspected
 from progressfile.runner.core.machine.attempts import give_back
 from progressfile.runner.core.machine.draft import Draft
-from progressfile.runner.core.record import Fate, Stage
+from progressfile.runner.core.record import Attempt, Fate, Stage
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief, plain_line
 
 
-def ask_for_inspection(draft: Draft, phase: Phase) -> None:
+def ask_for_inspection(draft: Draft, phase: Phase, attempt: Attempt) -> None:
     state = draft.state
     identity = state.identity(phase)
     try:
         checks = tuple(state.checks(phase))
     except Unapproved:  # the next stage refuses the phase
         checks = ()
-    draft.effects.append(Inspect(identity, phase.id, state.of(identity).open_change, checks, _kept_changes(state)))
+    draft.effects.append(
+        Inspect(identity, phase.id, state.of(identity).open_change, checks, attempt.protect, _kept_changes(state))
+    )
 
 
 def _kept_changes(state: State) -> tuple[tuple[str, str], ...]:

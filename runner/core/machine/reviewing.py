@@ -1,5 +1,6 @@
 """Under --review, a phase that has passed its checks needs a reviewer's approval too."""
 
+from progressfile.parsers.agent_names import Agent
 from progressfile.runner.core.availability import is_in_time, is_passed_over, wait_for
 from progressfile.runner.core.effects import AskReviewer, Wait
 from progressfile.runner.core.endings import ENDINGS, Counts, Kind
@@ -15,10 +16,8 @@ from progressfile.runner.core.transitions import PauseReason
 MOST_BROKEN_REVIEWS = 3
 
 
-def ask_for_review(draft: Draft, identity: str) -> None:
+def ask_for_review(draft: Draft, identity: str, reviewer: Agent) -> None:
     state = draft.state
-    reviewer = state.given.review
-    assert reviewer
     wait = wait_for(state, reviewer, "", draft.now)
     start = wait.until if wait and wait.until else draft.now
     if is_passed_over(state, reviewer):
@@ -28,13 +27,12 @@ def ask_for_review(draft: Draft, identity: str) -> None:
     elif wait:
         draft.effects.append(announce_wait(draft, Wait("review", wait.until)))
     else:
-        draft.effects.append(AskReviewer(identity))
+        draft.effects.append(AskReviewer(identity, reviewer))
 
 
 def on_reviewed(draft: Draft, event: Reviewed) -> None:
     """This needs no plan, so nothing can keep a finished review from being saved."""
-    reviewer = draft.state.given.review
-    assert reviewer
+    reviewer = event.reviewer
     result = event.result
     outcome = result.outcome
     learn_limits(draft, reviewer, result)
