@@ -112,3 +112,10 @@ def test_a_review_stays_owed_in_a_run_without_the_flag(desk, night):
     night.script(WORK, silent, silent, silent, APPROVED)
     night.run("--review", "claude")
     assert night.run().code == 0 and len(night.calls) == 5
+
+
+def test_the_reviewer_is_given_no_secret(desk, night):
+    desk.start("a")
+    night.script(finishing("echo KEY=hidden > .env"), APPROVED)
+    night.run("--review", "claude")
+    assert ".env has changed" in night.calls[1]["brief"] and "hidden" not in night.calls[1]["brief"]

@@ -5,8 +5,7 @@ from html import escape
 
 from progressfile.runner.core.text import printable
 from progressfile.runner.workspace.change import Change
-from progressfile.runner.workspace.patch import render
-from progressfile.runner.workspace.unfit_files import looks_secret
+from progressfile.runner.workspace.patch import render, without_secrets
 
 _OPEN_LINES = 40  # a longer diff is folded
 _MOST_LINES = 3000
@@ -17,13 +16,11 @@ _STYLES = {"+": "plus", "-": "minus", "@": "place"}
 
 def diff_html(change: Change, command: str, *, may_open: bool) -> str:
     """`command` prints the whole of it."""
+    change, secrets = without_secrets(change)
+    notes = [f"{path} is not shown, since it looks like a secret." for path in secrets]
     shown = {}
-    notes = []
     for path, edit in change.files().items():
-        versions = [version for version in edit if version]
-        if any(looks_secret(path, version) for version in versions):
-            notes.append(f"{path} is not shown, since it looks like a secret.")
-        elif any(len(version.data) > _LARGEST_FILE for version in versions):
+        if any(version and len(version.data) > _LARGEST_FILE for version in edit):
             notes.append(f"{path} is too large to show.")
         else:
             shown[path] = edit

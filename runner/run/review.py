@@ -9,7 +9,7 @@ from progressfile.runner.core.state import State
 from progressfile.runner.registry.run_lock import process_tag
 from progressfile.runner.run.brief import write_review_brief
 from progressfile.runner.run.launch import Launch, general_request
-from progressfile.runner.workspace.patch import render
+from progressfile.runner.workspace.patch import render, without_secrets
 from progressfile.runner.workspace.tree import Tree
 
 
@@ -24,8 +24,9 @@ def prepare_review(
     phase = state.phase(identity)
     known = state.of(identity)
     assert phase and known.attempt and known.attempt.reviewer
-    change = tree.change(known.open_change)
+    change, secrets = without_secrets(tree.change(known.open_change))
     patch = render(change, summary=False, binary=False).decode(errors="replace")
+    patch += "".join(f"{path} has changed too. It looks like a secret, so do not read it.\n" for path in secrets)
     patch_file = folder / "change.patch"
     patch_file.write_text(patch, "utf-8")
     schema_in(folder).write_text(SCHEMA, "utf-8")

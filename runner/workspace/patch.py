@@ -4,16 +4,24 @@ import os
 import stat
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from progressfile.runner.workspace.change import Change, Version
 from progressfile.runner.workspace.git import git, quoted
+from progressfile.runner.workspace.unfit_files import looks_secret
 
 
 def git_mode(version: Version) -> str:
     if not version.is_file:
         return "120000"
     return "100755" if version.mode & stat.S_IXUSR else "100644"
+
+
+def without_secrets(change: Change) -> tuple[Change, list[str]]:
+    """For showing it to others. Also gives the files that are left out."""
+    secrets = [path for path, edit in change.files().items() if any(one and looks_secret(path, one) for one in edit)]
+    return replace(change, edits={path: edit for path, edit in change.edits.items() if path not in secrets}), secrets
 
 
 def render(change: Change, *, summary: bool, binary: bool = True) -> bytes:
