@@ -114,3 +114,15 @@ def test_what_an_agent_has_committed_and_then_put_back_is_back_on_the_branch(pro
     night.script(finishing(f"{DELETE}; git commit -qam mine"), finishing("git show HEAD~:test_roof.py > test_roof.py"))
     assert night.run(option).code == 0
     assert git("show", f"{project.entry().get('branch', 'HEAD')}:test_roof.py") == TESTS
+
+
+@pytest.mark.parametrize("glob", ["cod", "code,check.sh", "../code", ".", "/somewhere/code"])
+def test_a_glob_that_would_protect_nothing_is_refused(project, night, glob):
+    assert "would protect nothing" in project.error("run", "--agent-cmd", "true", "--protect", glob)
+
+
+def test_a_tracked_folder_with_the_name_of_a_cache_is_protected(desk, night):
+    desk.start("a")
+    init_repository({"venv/code": "old"})
+    night.script(with_reason("echo new > venv/code"))
+    assert night.run("--protect", "venv").code == 3

@@ -14,6 +14,7 @@ from support.repo import write
 def users(desk):
     (desk.home / "progress").mkdir(parents=True)
     desk.start("a", "b")
+    write({"tests/data": ""})
     return desk.home / "progress" / "config.toml"
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import Transaction, look
 from progressfile.runner.workspace import import_probe
 from progressfile.runner.workspace.commits import require_ability
+from progressfile.runner.workspace.concerns import protected_among
 from progressfile.runner.workspace.git import GitError
 from progressfile.runner.workspace.listing import TooLarge
 from progressfile.runner.workspace.tree import Tree
@@ -90,13 +91,24 @@ def _examine(tree: Tree, worktree: Worktree | None, transaction: Transaction) ->
             raise UserError("--commit needs git, and a git repository; run `git init`, or leave the flag out")
         require_ability(tree.repository)
     try:
-        return Place(tree, worktree, tree.survey(), "")
+        listing = tree.survey()
+        _refuse_idle_globs(settings.protect, list(listing.found))
+        return Place(tree, worktree, listing.too_large, "")
     except (TooLarge, GitError) as error:
         if settings.commit:
             raise UserError(f"--commit cannot tell the agent's changes from yours, because {error}") from None
         if settings.jobs > 1 or settings.protect or settings.review:
             raise UserError(f"--jobs, --protect and --review need each phase's change, but {error}") from None
         return Place(tree, worktree, [], str(error))
+
+
+def _refuse_idle_globs(globs: Sequence[str], paths: list[str]) -> None:
+    for glob in globs:
+        if not protected_among(paths, [glob]):
+            raise UserError(
+                f'--protect "{glob}" fits no file that git does not ignore, so it would protect nothing; '
+                "give one path or glob from the project's folder, and repeat the option for more"
+            )
 
 
 @contextmanager

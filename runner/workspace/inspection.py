@@ -9,14 +9,13 @@ from progressfile.runner.workspace import concerns
 from progressfile.runner.workspace.change import EVERYTHING, Change
 from progressfile.runner.workspace.change_file import changed_files, load_change
 from progressfile.runner.workspace.tree import Tree
-from progressfile.runner.workspace.unfit_files import DEPENDENCY_FOLDERS
 
 _MOST_CONCERNS = 20
 
 
 def inspect(tree: Tree, request: Inspect) -> Inspected:
     change = load_change(tree.plan, request.change) or Change(left={EVERYTHING: ""})
-    edits = {path: edit for path, edit in change.files().items() if DEPENDENCY_FOLDERS.isdisjoint(path.split("/"))}
+    edits = {path: edit for path, edit in change.files().items() if not tree.is_cache(path)}
     found = [
         *_undone_work(tree, request, change, edits),
         *concerns.changed_scripts(edits, request.checks),

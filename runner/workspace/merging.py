@@ -1,7 +1,5 @@
 """Moving a phase's change between a job's tree and the run's. Each step saves the change before it writes a file."""
 
-from pathlib import PurePosixPath
-
 from progressfile.runner.core.effects import Merge
 from progressfile.runner.core.events import Event, GitMoved, Merged, MergeRefused
 from progressfile.runner.workspace.change import Change, Edit, Version
@@ -10,7 +8,6 @@ from progressfile.runner.workspace.files import Rewrite, carry_out, read_version
 from progressfile.runner.workspace.git import merge_texts
 from progressfile.runner.workspace.staging import is_same
 from progressfile.runner.workspace.tree import Tree
-from progressfile.runner.workspace.unfit_files import DEPENDENCY_FOLDERS
 
 _LABELS = ("other work that has landed", "this phase")
 _OUR_MARKER = f"<<<<<<< {_LABELS[0]}".encode()
@@ -116,13 +113,7 @@ def _worked_out(tree: Tree, change: Change) -> Rewrite:
         if current and not current.is_folder and path not in rewrite.steps:
             rewrite.left[path] = "a file is in its place"
     # Every job's tools write their own caches, so there the tree's version stays.
-    return rewrite._replace(left={path: why for path, why in rewrite.left.items() if not _is_cache(tree, path)})
-
-
-def _is_cache(tree: Tree, path: str) -> bool:
-    folder = next((parent for parent in PurePosixPath(path).parents if parent.name in DEPENDENCY_FOLDERS), None)
-    repository = tree.repository
-    return bool(folder and repository and not repository.tracks_folder(f"{repository.prefix}{folder}"))
+    return rewrite._replace(left={path: why for path, why in rewrite.left.items() if not tree.is_cache(path)})
 
 
 def _based_on(tree: Tree, rewrite: Rewrite) -> Change:

@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from progressfile.runner.registry.atomic_write import Batch
@@ -20,10 +20,11 @@ from progressfile.runner.workspace.change_file import load_change, save_change
 from progressfile.runner.workspace.files import carry_out, read_version, remove_if_empty, work_out
 from progressfile.runner.workspace.git import GitError
 from progressfile.runner.workspace.harm import note_dropped_commits, note_harm
-from progressfile.runner.workspace.listing import TooLarge
+from progressfile.runner.workspace.listing import Listing, TooLarge
 from progressfile.runner.workspace.repository import find_repository
 from progressfile.runner.workspace.snapshots import Snapshot, Snapshots
 from progressfile.runner.workspace.staging import checked_out, path_in
+from progressfile.runner.workspace.unfit_files import DEPENDENCY_FOLDERS
 
 NO_GIT = "git is not installed"
 _HEARTBEAT_SECONDS = 0.05
@@ -56,6 +57,7 @@ class Tree:
         self._open_attempt = open_attempt_path(plan, job)
         self._begun: tuple[_Start, Snapshot] | None = None
         self.last_attempt_changed_files = False
+        self._tracks: dict[PurePosixPath, bool] = {}  # whether git tracks such a folder
         self._litter: Sequence[str] = ()
         self._agents_paths: set[str] = set()  # those that this run's agents have changed
         # The owner's work that an agent has discarded. A later agent may bring it back with `git stash pop`.
@@ -67,13 +69,13 @@ class Tree:
             paths.add(f"{folder}/{self.plan.name}".removeprefix("./"))
         return {path for path in paths if path and path != "."}
 
-    def survey(self) -> list[str]:
-        """The files that are too large for a snapshot. Raises TooLarge, and writes nothing that lasts."""
+    def survey(self) -> Listing:
+        """What a snapshot would hold. Raises TooLarge, and writes nothing that lasts."""
         if not self.has_git:
             raise TooLarge(NO_GIT)
         with tempfile.TemporaryDirectory() as folder:
             _, listing = Snapshots(Path(folder, "git"), self.root, self.repository, self._ours).survey()
-        return listing.too_large
+        return listing
 
     def snapshot(self) -> Snapshot:
         """Raises TooLarge or GitError."""
@@ -95,6 +97,15 @@ class Tree:
         if self.repository and change and (path := change.file_with_conflict_markers()):
             return f"{path} has conflict markers; resolve that conflict"
         return ""
+
+    def is_cache(self, path: str) -> bool:
+        """Whether it lies in a folder of dependencies or caches that git does not track."""
+        folder = next((parent for parent in PurePosixPath(path).parents if parent.name in DEPENDENCY_FOLDERS), None)
+        if not folder or not self.repository:
+            return folder is not None
+        if folder not in self._tracks:
+            self._tracks[folder] = self.repository.tracks_folder(f"{self.repository.prefix}{folder}")
+        return not self._tracks[folder]
 
     def change(self, name: str) -> Change:
         change = load_change(self.plan, name)
