@@ -1,12 +1,17 @@
 """list, status, log and report."""
 
+import os
 import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
 
 from progressfile.runner.system.processes import Interrupted
 from support import native
 from support.desk import eventually
 from support.night import NOTIFY, QUICK_DONE, failing, finishing, limit, with_reason
-from support.repo import init_repository
+from support.repo import git, init_repository
 
 
 def test_one_broken_plan_hides_no_other_and_overdue_is_shown(desk, monkeypatch):
@@ -145,3 +150,24 @@ def test_a_finished_run_is_listed_until_its_report_has_been_read(desk, night, mo
     assert "see its report" in desk.ok("list")
     assert desk.ok("report", "--all").startswith(f"cd {desk.project}\njob: 1/1")
     assert desk.json("list")["sessions"] == []
+
+
+@pytest.mark.parametrize("edit", [Path.unlink, lambda path: git("checkout", path)])
+def test_a_tracked_file_that_is_deleted_or_reverted_later_ends_the_green(desk, night, edit):
+    desk.clock.time = datetime.now(UTC)
+    desk.start("a")
+    init_repository({"lib/code": "old"})
+    Path("lib/code").write_text("mine")
+    night.script(finishing("touch roof"))
+    night.run("--verify", "true")
+    edit(Path("lib/code"))
+    later = desk.clock.time.timestamp() + 3600
+    os.utime("lib/code" if Path("lib/code").exists() else "lib", (later, later))
+    assert desk.json("report")["checks"].startswith("unknown")
+
+
+def test_a_phases_own_check_does_not_make_the_night_green(desk, night):
+    desk.start("a | Verify: `true`")
+    night.script(finishing("touch roof"))
+    night.run("--trust")
+    assert "no check ran on the whole" in desk.json("report")["checks"]

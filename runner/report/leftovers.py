@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from progressfile.parsers.plan.model import Status
 from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.operations.wording import diff_command
@@ -34,7 +35,9 @@ def set_aside_in(night: list[Dated], state: State) -> list[SetAsideWork]:
     found = []
     for _, line in night:
         changes = state.of(line.get("identity", "")).changes
-        if line["event"] == "set_aside" and any(change.name == line["change"] for change in changes):
+        is_done = state.of(line.get("identity", "")).status is Status.DONE
+        still_wanted = changes[-1:] if is_done else changes  # a later go has replaced the others
+        if line["event"] == "set_aside" and any(change.name == line["change"] for change in still_wanted):
             phase_id, _ = state.seen_as(line["identity"])
             command = f"{diff_command(phase_id, changes, line['change'])} --apply"
             found.append(SetAsideWork(phase_id, line["files"], command))

@@ -1,7 +1,9 @@
 """What the night has made: the size of each phase's change, and what is known of the checks."""
 
+import os
 from collections import Counter
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
@@ -56,6 +58,8 @@ def checks_now(night: list[Dated], state: State, plan: Path, now: datetime) -> s
     text = f"{commands} passed at {clock_time(at, now)}, after the last phase that is done"
     if _has_changed_since(at, night, state, plan, last["identity"]):
         return f"unknown; {text}, but the tree may have changed since"
+    if state.approvals.in_force.every not in passed["commands"]:
+        return f"{text}; no check ran on the whole (see --verify)"
     return f"green; {text}"
 
 
@@ -73,8 +77,11 @@ def _has_changed_since(moment: datetime, night: list[Dated], state: State, plan:
         return False
     # Setting a later phase aside writes files too, so only what comes after the night's last event counts.
     night_ended = max(at for at, line in night if line["event"] in ("done", "set_aside", "commit")).timestamp() + 2
-    paths = [
-        root / path.removeprefix(repository.prefix) for path in repository.dirty() if path.startswith(repository.prefix)
-    ]
-    times = [path.lstat().st_mtime for path in paths if path.exists() and path != plan]
+    times = [_changed_at(path) for path in repository.tracked(root) if path != plan]
     return max([*times, repository.head_time()]) > night_ended
+
+
+def _changed_at(path: Path) -> float:
+    """A deletion leaves only its folder's time."""
+    there = next(place for place in chain([path], path.parents) if os.path.lexists(place))
+    return there.lstat().st_mtime

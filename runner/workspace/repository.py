@@ -115,6 +115,9 @@ class Repository(NamedTuple):
         options = ("--name-only", "-z", "--no-renames", "--ignore-submodules")
         return split_names(git(self.top, "diff-index", *options, tree))
 
+    def tracked(self, folder: Path) -> list[Path]:
+        return [folder / name for name in split_names(git(folder, "ls-files", "-z"))]
+
     def tracks_folder(self, path: str) -> bool:
         return bool(git(self.top, "--literal-pathspecs", "ls-tree", "-d", self.tree_of(self.head()), "--", path))
 
