@@ -7,7 +7,7 @@ from progressfile.runner.cli.app import build
 from progressfile.runner.core.options import KEYS
 from support.desk import call, eventually
 from support.night import AGENT, QUICK_DONE, failing, finishing
-from support.repo import write
+from support.repo import init_repository, write
 
 
 @pytest.fixture
@@ -114,3 +114,10 @@ def test_resume_restarts_a_run_from_a_terminal_with_its_options(live, live_night
     live.ok("resume")
     eventually(lambda: live.entry()["status"] == "done")
     assert live_night.calls[1]["args"] == ["--mine"]
+
+
+def test_no_worktree_does_not_lose_silently_to_an_earlier_runs(desk, night, users):
+    init_repository()
+    night.script(failing("true"))
+    night.run("--worktree")
+    assert "so far is in a worktree" in desk.error("run", "--no-worktree")

@@ -136,6 +136,8 @@ def run_(
         asked = with_earlier_worktree(asked._replace(settings=settings_from(options, extra, now)), plan)
     except BadOption as error:
         raise typer.BadParameter(str(error), param_hint=error.flag) from None
+    if asked.settings.worktree and not options.worktree and "worktree" in layers.sources():
+        raise UserError("this plan's work so far is in a worktree; merge it and `progress remove` to go on without one")
     if setup and not asked.settings.worktree and options.jobs == 1:
         raise typer.BadParameter("it runs in a new worktree, so add --worktree or --jobs", param_hint="--setup")
 

@@ -55,6 +55,8 @@ KEYS = {field.encode_name: field for field in fields(Options)}
 _EXAMPLES = {
     "jobs": f"3 (from 1 to {MOST_JOBS})",
     "attempts": "3",
+    "agent": '["claude", "codex"]',
+    "review": '"claude"',
     "reserve": "10 (from 0 to 99)",
     "verify-at": '"each" or "end"',
     "on-failure": '"continue" or "stop"',
