@@ -117,7 +117,7 @@ def test_a_login_that_has_worked_is_tried_for_some_minutes(desk, night, client):
 
 
 def test_work_and_an_outage_in_turns_have_a_bound(desk, night, monkeypatch):
-    monkeypatch.setattr("progressfile.runner.core.machine.attempts.MOST_CUT_SHORT", 5)
+    monkeypatch.setattr("progressfile.runner.core.machine.agent_news.MOST_CUT_SHORT", 5)
     desk.start("a")
     night.script([events(INIT, says("working"), error("API Error: 500", api_error_status=500)), EXIT_1])
     assert "cut short 5 times" in night.run("--agent", "claude").out
