@@ -33,7 +33,7 @@ LANGUAGES = (
     ),
     Language(
         files=rf"[._-](?:test|spec){_SCRIPT}|(?:^|/)(?:__tests__|tests?|spec)/.*{_SCRIPT}|(?:^|/)test[^/]*{_SCRIPT}",
-        test=rf"^[ \t]*(?:await )?[xf]?(?:it|test){_TITLE}",
+        test=rf"^[ \t]*(?:await )?(?:[xf]|t\.|tap\.)?(?:it|test){_TITLE}",
         # `only` skips all the others.
         skip=r"\b(?:it|test|describe|suite|this|t)\.(?:skip|skipIf|todo|failing|fails|fixme|only)\b"
         r"|^[ \t]*(?:xit|xtest|xdescribe|fit|fdescribe)\(|\bskip: true",

@@ -177,6 +177,17 @@ def test_a_test_that_is_now_awaited():
     assert of_edit(SCRIPT, only_dry(SCRIPT), "await " + only_dry(SCRIPT)) == []
 
 
+@pytest.mark.parametrize("call", ["t.test(", "tap.test(", "await t.test("])
+def test_a_subtest(call):
+    before = both(SCRIPT).replace("it(", call)
+    assert of_edit(SCRIPT, both(SCRIPT), before) == []
+    assert of_edit(SCRIPT, before, only_dry(SCRIPT).replace("it(", call)) == about_red(SCRIPT, "deletes")
+
+
+def test_a_pattern_that_is_tried_is_no_subtest():
+    assert of_edit(SCRIPT, only_dry(SCRIPT) + "wet.test('rain')\n", only_dry(SCRIPT)) == []
+
+
 def test_a_test_that_has_become_a_group():
     after = "describe('testDry', () => {\n  " + case(SCRIPT, "Smoke", NEW) + "})\n"
     assert of_edit(SCRIPT, only_dry(SCRIPT), after) == []
