@@ -158,6 +158,17 @@ def test_a_renamed_test(layout):
     assert of_edit(layout, both(layout), after) == []
 
 
+def test_a_split_test(layout):
+    before = layout.text(case(layout, "House", f"{DRY} == {NEW}"))
+    after = layout.text(case(layout, "Dry", DRY), case(layout, "Smoke", NEW))
+    assert of_edit(layout, before, after) == []
+
+
+def test_a_scrap_of_a_test_does_not_stand_for_it(layout):
+    before = layout.text(case(layout, "Red", f"{RED} == {DRY} == {NEW}"))
+    assert of_edit(layout, before, layout.text(case(layout, "Built", "roof"))) == about_red(layout, "deletes")
+
+
 def test_a_renamed_test_that_is_skipped(layout):
     after = layout.text(case(layout, "Dry", DRY), case(layout, "Square", RED, skipped=True))
     assert of_edit(layout, both(layout), after) == about_red(layout, "newly skips")

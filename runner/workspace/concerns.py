@@ -17,6 +17,8 @@ from progressfile.runner.workspace.change import Edit
 Edits = Mapping[str, Edit]
 _SAME_TEST = 0.6  # the share of its words that a renamed test keeps
 _REWRITTEN_TEST = 0.4  # enough if it keeps most of its name too
+_PART_OF_TEST = 0.3  # enough if the new test has little else
+_LITTLE_ELSE = 0.7  # the share of the new test's words that come from the old one
 _NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _MOST_CANDIDATES = 100  # for each test that is gone
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|pwsh")
@@ -94,7 +96,11 @@ def _similar(old: TestCase, by_word: Mapping[str, list[TestCase]], usual: Counte
 
 def _is_heir(old: TestCase, new: TestCase, usual: Counter[str]) -> bool:
     share = _share(old.words, new.words, usual)
-    return share >= _SAME_TEST or (share >= _REWRITTEN_TEST and _name_share(old.name, new.name) >= _SAME_TEST)
+    if share >= _SAME_TEST:
+        return True
+    if share >= _REWRITTEN_TEST and _name_share(old.name, new.name) >= _SAME_TEST:
+        return True
+    return share >= _PART_OF_TEST and _share(new.words, old.words, usual) >= _LITTLE_ELSE
 
 
 def _name_share(old: str, new: str) -> float:
