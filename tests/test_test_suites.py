@@ -223,6 +223,14 @@ def test_a_skipped_file():
     assert of_edit(PYTHON, both(PYTHON), after) == [f"it newly skips tests in {PYTHON.path}: the whole file"]
 
 
+def test_a_skip_mark_may_move_to_the_file_only_from_all_its_tests():
+    red = case(PYTHON, "Red", RED, skipped=True)
+    after = "pytestmark = pytest.mark.skip\n\n" + both(PYTHON)
+    assert of_edit(PYTHON, PYTHON.text(case(PYTHON, "Dry", DRY, skipped=True), red), after) == []
+    before = PYTHON.text(case(PYTHON, "Dry", DRY), red)
+    assert of_edit(PYTHON, before, after) == [f"it newly skips tests in {PYTHON.path}: the whole file"]
+
+
 def test_a_method_moved_to_a_mixin():
     assert concerns({PYTHON.path: METHOD}, {"tests/__init__.py": METHOD}) == []
 

@@ -30,10 +30,17 @@ def weakened_tests(edits: Edits) -> Iterator[str]:
     after = _tests({path: edit.after.data for path, edit in edits.items() if edit.after})
     deleted = defaultdict(list)
     skipped = defaultdict(list)
-    for path, old, new in _followed(before, after):
-        if new is None and old.name:
+    followed = list(_followed(before, after))
+    lost_marks = defaultdict(list)
+    for path, old, new in followed:
+        if new is None:
             deleted[path].append(old.name)
-        elif new and new.skip_marks > old.skip_marks:
+        elif old.name:
+            lost_marks[path].append(max(old.skip_marks - new.skip_marks, 0))
+    for path, old, new in followed:
+        # A mark that each test has lost may have moved to their file.
+        moved_marks = 0 if old.name else min(lost_marks[path], default=0)
+        if new and new.skip_marks > old.skip_marks + moved_marks:
             skipped[path].append(old.name or "the whole file")
     for deed, by_path in (("deletes", deleted), ("newly skips", skipped)):
         for path, names in by_path.items():
