@@ -13,6 +13,8 @@ from progressfile.runner.core.settings import Settings
 from progressfile.runner.registry.target import Target
 from progressfile.runner.registry.transaction import look
 from progressfile.runner.run.display import Display
+from progressfile.runner.workspace.job_trees import JobTrees
+from progressfile.runner.workspace.tree import Tree
 from support import native
 from support.desk import call, eventually, is_running, lines_of
 from support.night import NOTIFY
@@ -371,3 +373,18 @@ def test_the_live_view_shows_each_job_and_each_agents_quota(live, live_night):
     lines = [line.partition(", resets")[0] for line in console.export_text().splitlines()]
     assert lines[1:3] == ["claude: quota 40% used", "codex: quota used up"]
     assert [line.partition(":")[0] for line in lines[3::2]] == ["Job 1", "Job 2"]
+
+
+def test_litter_that_a_job_finds_from_another_goes_with_the_last_of_them(desk):
+    desk.start("a")
+    init_repository()
+    jobs = JobTrees(Tree(desk.plan, desk.project), desk.project)
+    first, second = (jobs.fresh(job, "", 10) for job in (1, 2))
+    litter = desk.project / ".claude"
+    first.begin("one", "1", "", [litter])
+    (litter / "in-use").mkdir(parents=True)
+    second.begin("two", "2", "", [litter])
+    first.end()
+    (litter / "in-use").rmdir()
+    second.end()
+    assert not litter.exists()

@@ -25,6 +25,8 @@ class JobTrees:
         self._run_tree = run_tree
         self._directory = directory
         self._trees: dict[int, Tree] = {}
+        # The jobs share this, since one may start while another's litter lies in the owner's checkout.
+        self._found_absent: set[Path] = set()
         self._made_by_setup: dict[int, set[str]] = {}
 
     def fresh(self, job: int, setup: str, timeout: float) -> Tree:
@@ -68,6 +70,7 @@ class JobTrees:
         copy_included(worktree)
 
         tree = Tree(plan, self._directory, worktree.directory, job)
+        tree.found_absent = self._found_absent
         self._trees[job] = tree
         self._made_by_setup[job] = set()
         self._copy_run_tree(tree)

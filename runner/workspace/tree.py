@@ -59,6 +59,7 @@ class Tree:
         self.last_attempt_changed_files = False
         self._tracks: dict[PurePosixPath, bool] = {}  # whether git tracks such a folder
         self._litter: Sequence[str] = ()
+        self.found_absent: set[Path] = set()  # of the paths that may become litter
         self._agents_paths: set[str] = set()  # those that this run's agents have changed
         # The owner's work that an agent has discarded. A later agent may bring it back with `git stash pop`.
         self._taken_from_owner: dict[str, Version | None] = {}
@@ -118,7 +119,8 @@ class Tree:
     def begin(self, name: str, attempt_id: str, branch: str | None, litter: Sequence[Path] = ()) -> None:
         """Note how the tree is before an agent starts. `litter` is what its client may leave behind, empty."""
         self.last_attempt_changed_files = False
-        self._litter = [str(path) for path in litter if not os.path.lexists(path)]
+        self.found_absent.update(path for path in litter if not os.path.lexists(path))
+        self._litter = [str(path) for path in litter if path in self.found_absent]
         if not self.has_git:
             return
         if self.repository and (plan := path_in(self.repository.top, self.plan)):
@@ -167,6 +169,8 @@ class Tree:
         begun = self._begun
         self._begun = None
         remove_if_empty(self._litter)
+        if not self.job:
+            self.found_absent.clear()
         self.put_back_wiped()
         return self._close_attempt(*begun, died_at=None) if begun else None
 
