@@ -1,48 +1,38 @@
 """run."""
 
 import shlex
-import sys
-from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import typer
 from msgspec.structs import replace
 
 from progressfile.parsers.errors import UserError
-from progressfile.runner.agents.clients import adapter_for
 from progressfile.runner.cli.common import (
     By,
     Section,
     Session,
     absolute,
-    emit,
     say,
     target,
 )
-from progressfile.runner.core.options import KEYS, MOST_JOBS, Layers, Options, Values, as_lines
-from progressfile.runner.core.state import State
+from progressfile.runner.cli.run_preview import preview, print_summary, project_values
+from progressfile.runner.core.options import KEYS, MOST_JOBS, Layers, Options, Values
 from progressfile.runner.registry.entry_file import token_of
 from progressfile.runner.registry.settings_files import (
     PROJECT_FILE,
-    approved_values,
-    projects_values,
     user_file,
     users_values,
 )
 from progressfile.runner.registry.target import Target
-from progressfile.runner.registry.transaction import look, transact
+from progressfile.runner.registry.transaction import transact
 from progressfile.runner.run import background, preflight
-from progressfile.runner.run.launch import general_request
-from progressfile.runner.run.outlook import outlook, phases_at_once, try_first_check
-from progressfile.runner.run.place import prepared_place, project_of, with_earlier_worktree
-from progressfile.runner.run.preflight import Consent, Shown
-from progressfile.runner.run.review import reviewers_request
+from progressfile.runner.run.place import project_of, with_earlier_worktree
+from progressfile.runner.run.preflight import Consent
 from progressfile.runner.run.service import login_warning
 from progressfile.runner.run.setting_up import BadOption, origins, settings_from
 from progressfile.runner.run.start import run_to_end
 from progressfile.runner.system.clock import utc_now
-from progressfile.runner.system.processes import interruptible
 
 _AGENTS = "Agents"
 _DONE = "When a phase is done"
@@ -129,7 +119,7 @@ def run_(
     plan, extra = _split(words or [], context.obj)
     now = utc_now()
     asked = target(session)._replace(chat="")
-    project = _project_values(project_of(asked, plan), now, trust=trust, dry_run=dry_run)
+    project = project_values(project_of(asked, plan), now, trust=trust, dry_run=dry_run)
     layers = Layers({str(user_file()): users_values(now), PROJECT_FILE: project.approved, _FLAGS: flags})
     options = layers.options()
     try:
@@ -142,10 +132,10 @@ def run_(
         raise typer.BadParameter("it runs in a new worktree, so add --worktree or --jobs", param_hint="--setup")
 
     at_end = None if options.verify_at is None else options.verify_at == "end"
-    lines, shown, state = _preview(asked, plan, Consent(options.verify, at_end, trust, trust), dry_run=dry_run)
+    lines, shown, state = preview(asked, plan, Consent(options.verify, at_end, trust, trust), dry_run=dry_run)
     if project.unapproved:
         lines["Not used"] = f"{PROJECT_FILE} is not approved as it stands: {project.unapproved}"
-    _print_summary(lines, origins(layers, state) if dry_run else [], as_json)
+    print_summary(lines, origins(layers, state) if dry_run else [], as_json)
     if dry_run:
         return
 
@@ -172,24 +162,6 @@ def _typed(context: typer.Context, arguments: dict[str, Any]) -> Values:
     return typed
 
 
-class _ProjectValues(NamedTuple):
-    approved: Values
-    unapproved: str = ""  # what the file has instead, in words
-
-
-def _project_values(directory: Path, now: datetime, *, trust: bool, dry_run: bool) -> _ProjectValues:
-    """An agent or a stranger may have written the file, or deleted it."""
-    values = projects_values(directory, now)
-    approved = approved_values(directory)
-    if trust or values == approved:
-        return _ProjectValues(values)
-    listed = [*as_lines(values), *(f"no longer: {key}" for key in approved if key not in values)]
-    if dry_run:
-        return _ProjectValues(approved, "; ".join(listed))
-    _ask_for_trust(f"{PROJECT_FILE} has settings that are not approved", listed)
-    return _ProjectValues(values)
-
-
 def _split(words: list[str], args: list[str]) -> tuple[Path | None, list[str]]:
     """typer drops the `--`, so the command line itself has to say where the agent's arguments begin."""
     for_agent = args[args.index("--") + 1 :] if "--" in args else []
@@ -198,50 +170,3 @@ def _split(words: list[str], args: list[str]) -> tuple[Path | None, list[str]]:
         raise typer.BadParameter("give one plan, and put the agent's arguments after --", param_hint="PLAN")
     plan = absolute(ours[0]) if ours else None
     return plan, for_agent
-
-
-def _preview(
-    asked: Target, plan: Path | None, consent: Consent, *, dry_run: bool
-) -> tuple[dict[str, str], Shown, State]:
-    """What the run will do."""
-    transaction = look(asked._replace(is_run=True))
-    preflight.prepare(transaction, plan)
-    preflight.refuse_if_unfit(transaction)
-    state = transaction.state
-    approved = _with_consent(state, consent)
-    if not dry_run and (unapproved := preflight.unapproved_checks(approved)):
-        _ask_for_trust("the plan has checks that are not approved", unapproved)
-        approved = _with_consent(state, consent._replace(checks=True))
-    with interruptible(), prepared_place(transaction, dry_run=dry_run) as place:
-        adapters = {agent: adapter_for(general_request(approved, agent, place.tree)) for agent in state.given.agents}
-        for agent, adapter in adapters.items():
-            approved = preflight.with_account(approved, agent, adapter, transaction.now)
-        if reviewer := state.given.review:
-            adapter = adapter_for(reviewers_request(approved, reviewer, place.tree))
-            approved = preflight.with_account(approved, reviewer, adapter, transaction.now)
-        verdict = try_first_check(approved, place)
-        lines = outlook(approved, place, adapters, verdict, transaction.now)
-    jobs = state.given.jobs if phases_at_once(state) > 1 else 1
-    return lines, Shown(approved.approvals.here, place.worktree, verdict, jobs), approved
-
-
-def _print_summary(lines: dict[str, str], settings: list[str], as_json: bool) -> None:
-    data: dict[str, object] = {name.lower().replace(" ", "_"): text for name, text in lines.items()}
-    texts = [f"{name + ':':<11}{text}" for name, text in lines.items()]
-    if settings:
-        data["sources"] = settings
-        texts += ["Sources:", *(f"  {line}" for line in settings)]
-    emit(data, as_json, lambda: texts)
-
-
-def _with_consent(state: State, consent: Consent) -> State:
-    return preflight.with_approval(state, preflight.wanted_approval(state, consent))
-
-
-def _ask_for_trust(what: str, items: list[str]) -> None:
-    listed = "".join(f"\n  {item}" for item in items)
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise UserError(f"{what}; read them, then add --trust:{listed}")
-    say(f"Before it starts, {what}:{listed}")
-    if input("Approve them? [y/N] ").strip().lower() not in ("y", "yes"):
-        raise UserError("not approved, so nothing was started")
