@@ -126,3 +126,12 @@ def test_a_tracked_folder_with_the_name_of_a_cache_is_protected(desk, night):
     init_repository({"venv/code": "old"})
     night.script(with_reason("echo new > venv/code"))
     assert night.run("--protect", "venv").code == 3
+
+
+def test_the_owners_work_that_is_discarded_with_an_earlier_phases_is_a_concern(desk, night):
+    desk.start("a", "b")
+    init_repository({"code": "old\n"})
+    write({"code": "mine\n"})
+    night.script(finishing("echo more >> code"), finishing("git checkout code"))
+    night.run()
+    assert (desk.statuses(), Path("code").read_text()) == (["done", "failed"], "mine\nmore\n")

@@ -32,8 +32,8 @@ def _undone_work(tree: Tree, request: Inspect, change: Change, edits: concerns.E
     for phase_id, name in request.earlier if edits else ():
         touched = edits.keys() & set(changed_files(tree.plan, name))
         earlier = load_change(tree.plan, name) if touched else None
-        of_phases |= touched
         if earlier and (undone := concerns.undone_files(edits, earlier.files())):
+            of_phases.update(undone)
             yield (
                 f"it undoes the work of phase {phase_id} in {_listed(undone)} "
                 f"(`progress diff {phase_id} --apply` puts that back)"
