@@ -33,14 +33,18 @@ class Place(NamedTuple):
 def project_of(asked: Target, plan: Path | None) -> Path:
     """The directory in which a run of this plan is registered, or will be."""
     earlier = look(asked)
-    is_registered = earlier.located and (not plan or same_file(earlier.path, plan))
-    return earlier.directory if is_registered else asked.cwd
+    return earlier.directory if _has_entry(earlier, plan) else asked.cwd
+
+
+def _has_entry(earlier: Transaction, plan: Path | None) -> bool:
+    """Whether the plan is registered here already. No plan means the entry's own."""
+    return earlier.located is not None and (not plan or same_file(earlier.path, plan))
 
 
 def with_earlier_worktree(asked: Target, plan: Path | None) -> Target:
     """The phases that are done have their work on that branch, so a later run goes on there without the flag."""
     earlier = look(asked)
-    has_worktree = earlier.located and earlier.entry.get("worktree") and (not plan or same_file(earlier.path, plan))
+    has_worktree = _has_entry(earlier, plan) and earlier.entry.get("worktree")
     if has_worktree or asked.settings.worktree:
         return asked._replace(settings=replace(asked.settings, worktree=True, commit=True))
     return asked
