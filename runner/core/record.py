@@ -156,6 +156,13 @@ class PhaseState(Struct, frozen=True, omit_defaults=True, gc=False):
         return ""
 
     @property
+    def kept_change(self) -> str:
+        """The name of its last change, if that has stayed in the tree."""
+        if self.changes and self.changes[-1].fate is Fate.KEPT:
+            return self.changes[-1].name
+        return ""
+
+    @property
     def change_is_in_job(self) -> bool:
         return bool(self.changes) and self.changes[-1].fate is Fate.IN_JOB
 

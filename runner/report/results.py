@@ -9,7 +9,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from progressfile.runner.core.instants import clock_time
-from progressfile.runner.core.record import Fate
 from progressfile.runner.core.state import State
 from progressfile.runner.report.timeline import Dated
 from progressfile.runner.workspace.change import Change, Edit
@@ -25,8 +24,8 @@ class Size(Struct):
 
 
 def kept_change(state: State, plan: Path, identity: str) -> Change | None:
-    changes = state.of(identity).changes
-    return load_change(plan, changes[-1].name) if changes and changes[-1].fate is Fate.KEPT else None
+    name = state.of(identity).kept_change
+    return load_change(plan, name) if name else None
 
 
 def size_of(change: Change) -> Size:

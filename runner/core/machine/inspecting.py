@@ -6,7 +6,7 @@ from progressfile.runner.core.effects import Inspect
 from progressfile.runner.core.events import Inspected
 from progressfile.runner.core.machine.attempts import give_back
 from progressfile.runner.core.machine.draft import Draft
-from progressfile.runner.core.record import Attempt, Fate, Stage
+from progressfile.runner.core.record import Attempt, Stage
 from progressfile.runner.core.state import State
 from progressfile.runner.core.text import brief, plain_line
 
@@ -24,8 +24,8 @@ def ask_for_inspection(draft: Draft, phase: Phase, attempt: Attempt) -> None:
 
 
 def _kept_changes(state: State) -> tuple[tuple[str, str], ...]:
-    done = [(phase.id, state.of_phase(phase).changes[-1:]) for phase in state.having(Status.DONE)]
-    return tuple((phase_id, last.name) for phase_id, changes in done for last in changes if last.fate is Fate.KEPT)
+    names = {phase.id: state.of_phase(phase).kept_change for phase in state.having(Status.DONE)}
+    return tuple((phase_id, name) for phase_id, name in names.items() if name)
 
 
 def on_inspected(draft: Draft, event: Inspected) -> None:
