@@ -16,7 +16,7 @@ from progressfile.runner.cli.common import (
     say,
     target,
 )
-from progressfile.runner.cli.run_preview import preview, print_summary, project_values
+from progressfile.runner.cli.run_preview import approve_project_file, preview, print_summary
 from progressfile.runner.core.options import KEYS, MOST_JOBS, Layers, Options, Values
 from progressfile.runner.registry.entry_file import token_of
 from progressfile.runner.registry.settings_files import (
@@ -119,7 +119,7 @@ def run_(
     plan, extra = _split(words or [], context.obj)
     now = utc_now()
     asked = target(session)._replace(chat="")
-    project = project_values(project_of(asked, plan), now, trust=trust, dry_run=dry_run)
+    project = approve_project_file(project_of(asked, plan), now, trust=trust, dry_run=dry_run)
     layers = Layers({str(user_file()): users_values(now), PROJECT_FILE: project.approved, _FLAGS: flags})
     options = layers.options()
     try:

@@ -34,7 +34,7 @@ class ProjectValues(NamedTuple):
     unapproved: str = ""  # what the file has instead, in words
 
 
-def project_values(directory: Path, now: datetime, *, trust: bool, dry_run: bool) -> ProjectValues:
+def approve_project_file(directory: Path, now: datetime, *, trust: bool, dry_run: bool) -> ProjectValues:
     """An agent or a stranger may have written the file, or deleted it."""
     values = projects_values(directory, now)
     approved = approved_values(directory)

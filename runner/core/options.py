@@ -1,6 +1,6 @@
 """`run`'s options as people give them: as flags, or under the same names in a settings file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
@@ -128,7 +128,10 @@ class Layers(Struct):
         return sources
 
 
-def as_lines(values: Values) -> Iterator[str]:
-    for key, value in values.items():
-        shown = "…" if key == "notify-url" else msgspec.json.encode(value).decode()  # a URL may be a secret
-        yield f"{key} = {shown}"
+def as_line(key: str, value: object) -> str:
+    shown = "…" if key == "notify-url" else msgspec.json.encode(value).decode()  # a URL may be a secret
+    return f"{key} = {shown}"
+
+
+def as_lines(values: Values) -> list[str]:
+    return [as_line(key, value) for key, value in values.items()]

@@ -133,9 +133,7 @@ def trust(target: Target, verify: str | None, verify_at: str | None) -> TrustAns
         transaction.log("trusted")
         checks = {phase.id: phase.verify for phase in state.plan.by_id.values() if phase.verify}
         dropped = _commands(state.approvals.in_force) - _commands(approval)
-        return TrustAnswer(
-            checks, every or None, sorted(dropped), str(transaction.directory), at_end, [*as_lines(values)]
-        )
+        return TrustAnswer(checks, every or None, sorted(dropped), str(transaction.directory), at_end, as_lines(values))
 
     return transact(target, approve_checks)
 

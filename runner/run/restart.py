@@ -29,7 +29,7 @@ RESTARTS_WITHIN = timedelta(hours=2)
 
 def tick(now: datetime) -> dict[str, str]:
     """What was done, by entry id."""
-    if not any(entry.get("mode") == "detached" or _is_chats(entry) for entry in Registry().entries.values()):
+    if not any(entry.get("mode") == "detached" or _belongs_to_a_chat(entry) for entry in Registry().entries.values()):
         return {}
     try:
         with file_lock(state() / "tick.lock").acquire(timeout=0):
@@ -42,14 +42,14 @@ def tick(now: datetime) -> dict[str, str]:
 def _tend(entry_id: str, now: datetime) -> str:
     try:
         entry = Registry().entries.get(entry_id)
-        if entry and _is_chats(entry):
+        if entry and _belongs_to_a_chat(entry):
             return _tend_chat(entry_id, entry, now)
         return _restart_if_dead(entry_id, now)
     except (UserError, OSError) as error:  # one broken run must not keep the others down
         return str(error)
 
 
-def _is_chats(entry: Entry) -> bool:
+def _belongs_to_a_chat(entry: Entry) -> bool:
     return entry["status"] == "active" and bool(entry.get("chat")) and not entry.get("mode")
 
 

@@ -8,7 +8,7 @@ from progressfile.parsers.errors import UserError
 from progressfile.parsers.times import parse_duration
 from progressfile.runner.agents.command import account_of
 from progressfile.runner.core.instants import instant, when
-from progressfile.runner.core.options import Layers, Options, as_lines
+from progressfile.runner.core.options import Layers, Options, as_line
 from progressfile.runner.core.settings import Settings
 from progressfile.runner.core.state import State
 from progressfile.runner.core.typed_times import future
@@ -83,8 +83,5 @@ def origins(layers: Layers, state: State) -> list[str]:
     remembered = {key: value for key, value in remembered.items() if value not in ("", False, "auto")}
     remembered.pop("scheduler", None)  # only a chat has one
     everything = Layers({"remembered for this plan": remembered, **layers.by_source})
-    lines = []
-    for key, source in everything.sources().items():
-        (line,) = as_lines({key: everything.by_source[source][key]})
-        lines.append(f"{line} ({source})")
-    return lines
+    sources = everything.sources()
+    return [f"{as_line(key, everything.by_source[source][key])} ({source})" for key, source in sources.items()]

@@ -5,13 +5,13 @@ from progressfile.runner.core.effects import Merge, Work
 from progressfile.runner.core.events import Merged, MergeRefused
 from progressfile.runner.core.machine.attempts import give_back
 from progressfile.runner.core.machine.draft import Draft
-from progressfile.runner.core.record import Attempt, Fate, Stage
+from progressfile.runner.core.record import Fate, Stage
 from progressfile.runner.core.state import State
 
 
 def merge_next(draft: Draft) -> None:
     state = draft.state
-    waiting = [identity for identity in state.record.attempts() if _merging(state, identity)]
+    waiting = [identity for identity in state.record.attempts() if _awaits_merge(state, identity)]
     if not waiting:
         return
     begun = [identity for identity in waiting if not state.of(identity).change_is_in_job]
@@ -23,20 +23,20 @@ def merge_next(draft: Draft) -> None:
     draft.effects.append(Merge(identity, state.of(identity).open_change, state.record.branch))
 
 
-def _merging(state: State, identity: str) -> Attempt | None:
-    """None if the owner has ended, retried or deleted the phase meanwhile."""
+def _awaits_merge(state: State, identity: str) -> bool:
+    """False if the owner has ended, retried or deleted the phase meanwhile."""
     attempt = state.of(identity).attempt
-    return attempt if attempt and attempt.stage is Stage.MERGING and state.phase(identity) else None
+    return attempt is not None and attempt.stage is Stage.MERGING and state.phase(identity) is not None
 
 
 def on_merged(draft: Draft, event: Merged) -> None:
     draft.log("merged", event.phase, change=draft.state.of(event.phase).open_change)
-    if _merging(draft.state, event.phase):
+    if _awaits_merge(draft.state, event.phase):
         draft.update_attempt(event.phase, stage=Stage.INSPECTING)
 
 
 def on_merge_refused(draft: Draft, event: MergeRefused) -> None:
     identity = event.phase
     draft.set_fate(identity, Fate.IN_JOB)
-    if _merging(draft.state, identity):  # a conflict is no fault of the agent's
+    if _awaits_merge(draft.state, identity):  # a conflict is no fault of the agent's
         give_back(draft, identity, event.why, "its change could not be merged", is_free=event.is_conflict)

@@ -50,11 +50,12 @@ def on_reviewed(draft: Draft, event: Reviewed) -> None:
         draft.pause(PauseReason.AGENT, f"the reviewer cannot work: {outcome.fix}", outcome.said)
     elif counts is Counts.ATTEMPT:
         # That is no fault of the phase's, so it stays as it is until there is a verdict.
-        broken_reviews = (attempt.broken_reviews + 1) % MOST_BROKEN_REVIEWS
-        draft.update_attempt(event.phase, broken_reviews=broken_reviews)
-        if not broken_reviews:
+        broken_reviews = attempt.broken_reviews + 1
+        if broken_reviews >= MOST_BROKEN_REVIEWS:
             cause = f"the reviewer gave no verdict {MOST_BROKEN_REVIEWS} times; see `progress log`"
             draft.pause(PauseReason.TROUBLE, cause, outcome.said)
+            broken_reviews = 0
+        draft.update_attempt(event.phase, broken_reviews=broken_reviews)
 
 
 def _in_words(review: Review | None, ending: Kind) -> str:
